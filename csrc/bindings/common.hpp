@@ -1,0 +1,31 @@
+// What every binding does: check shapes, map buffers, release the GIL and answer Ctrl-C.
+#pragma once
+
+#include <pybind11/numpy.h>
+#include <pybind11/pybind11.h>
+
+#include <string>
+#include <vector>
+
+#include "support/parallel.hpp"
+
+namespace dtcore {
+
+namespace py = pybind11;
+
+// A C-ordered array of T. Other arrays are converted on the way in.
+template <class T = double>
+using Array = py::array_t<T, py::array::c_style | py::array::forcecast>;
+
+using Shape = std::vector<py::ssize_t>;
+
+// Throws ValueError, with both shapes, unless `array` has this shape. -1 matches any size.
+void require_shape(const py::array& array, const Shape& shape, const char* name);
+
+// Threads for a computation that runs with the GIL released, and that Ctrl-C cancels.
+Workers interruptible(int threads);
+
+void bind_lds(py::module_& module);
+void bind_sparse(py::module_& module);
+
+}  // namespace dtcore

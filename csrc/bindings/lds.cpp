@@ -1,0 +1,7 @@
+#include "bindings/common.hpp"
+
+namespace dtcore {
+
+void bind_lds(py::module_&) {}
+
+}  // namespace dtcore

@@ -1,0 +1,28 @@
+// A parallel-for on threads that are forked and joined in each call, so it survives fork().
+#pragma once
+
+#include <functional>
+
+#include "support/simd.hpp"
+
+namespace dtcore {
+
+struct Workers {
+  int count = 1;
+  // Run now and then on the calling thread, between tasks. It throws to cancel the work.
+  std::function<void()> poll;
+
+  // These workers, but no more of them than `flops` of work can keep busy.
+  Workers sized_for(double flops) const;
+};
+
+// Calls body(task, worker) once for each task in [0, tasks), with worker in [0, workers.count).
+// Tasks go to whichever worker is free: for results that do not depend on the number of threads,
+// use `worker` only to pick scratch memory, and reduce in the order of `task`.
+// Denormal numbers are flushed to zero inside `body`. The first exception is rethrown.
+void parallel_for(const Workers& workers, Index tasks, const std::function<void(Index, int)>& body);
+
+// For loops inside one long task: throws if the enclosing parallel_for was cancelled.
+void check_cancelled();
+
+}  // namespace dtcore

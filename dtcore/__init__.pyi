@@ -1,0 +1,37 @@
+from . import datasets as datasets
+from . import plots as plots
+from .generation.avdl import AVDL as AVDL
+from .generation.denoising import denoise as denoise
+from .generation.occlusions import remove_occlusions as remove_occlusions
+from .generation.video_texture import VideoTexture as VideoTexture
+from .lds.distances import expected_log_likelihood as expected_log_likelihood
+from .lds.distances import kl_divergence as kl_divergence
+from .lds.distances import martin_distance as martin_distance
+from .lds.em import fit_mixture as fit_mixture
+from .lds.em import fit_texture as fit_texture
+from .lds.hem import reduce_mixture as reduce_mixture
+from .lds.hierarchy import Hierarchy as Hierarchy
+from .lds.hierarchy import build_hierarchy as build_hierarchy
+from .lds.loop import Fit as Fit
+from .lds.mixture import Mixture as Mixture
+from .lds.texture import DynamicTexture as DynamicTexture
+from .lds.texture import States as States
+from .recognition.annotator import VideoAnnotator as VideoAnnotator
+from .recognition.avdl_classifier import AVDLClassifier as AVDLClassifier
+from .recognition.bag_of_systems import BagOfSystems as BagOfSystems
+from .recognition.classifier import VideoClassifier as VideoClassifier
+from .recognition.clustering import VideoClustering as VideoClustering
+from .recognition.evaluation import evaluate as evaluate
+from .recognition.index import VideoIndex as VideoIndex
+from .recognition.martin_classifier import MartinClassifier as MartinClassifier
+from .recognition.segmentation import segment as segment
+from .sparse.coding import elastic_net as elastic_net
+from .storage import load as load
+from .storage import save as save
+from .video.clip import Video as Video
+from .video.patches import PatchExtractor as PatchExtractor
+from .video.reader import VideoReader as VideoReader
+from .video.reader import read_video as read_video
+from .video.writer import write_video as write_video
+
+__version__: str

@@ -1,0 +1,1 @@
+"""What every layer needs: argument checks, thread counts, memory limits and progress bars."""

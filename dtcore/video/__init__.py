@@ -1,0 +1,1 @@
+"""Reading and writing video, cutting it into patches, and finding labelled collections."""

@@ -1,0 +1,112 @@
+"""Compressing frames with FFmpeg."""
+
+from collections.abc import Iterator
+from fractions import Fraction
+from pathlib import Path
+from typing import Any
+
+import av
+import numpy as np
+from av.video.reformatter import ColorRange, Interpolation, VideoReformatter
+
+from ..support.checks import Array
+from ..support.resources import thread_count
+from .ffmpeg import DEPTHS, pixel_format
+
+_H264 = ("libx264", {"crf": "17", "preset": "veryfast"})
+_CODECS = {
+    ".mp4": _H264,
+    ".mov": _H264,
+    ".mkv": _H264,
+    ".webm": ("libvpx-vp9", {"crf": "20", "b": "0", "deadline": "realtime", "cpu-used": "7"}),
+    ".avi": ("mpeg4", {"qmin": "2", "qmax": "2"}),
+    ".gif": ("gif", {"gifflags": "0"}),  # whole frames, since each has its own palette
+}
+_BT601 = 6  # AVCOL_SPC_SMPTE170M: its luma is the one that greys arrays
+
+
+def write_movie(
+    path: Path, frames: Iterator[Array], first: Array, fps: float, white: float, lossless: bool
+) -> None:
+    """Encode `frames`, all of the shape and dtype of `first`, by the suffix of `path`."""
+    suffix, (height, width), color = path.suffix.lower(), first.shape[:2], first.ndim == 3
+    codec, options = _CODECS[suffix]
+    if lossless:
+        depth = _exact_depth(suffix, first.dtype, white)
+        codec, options, stored = "ffv1", {}, pixel_format(depth, color).replace("rgb24", "bgr0")
+        pictures = (_exact_picture(frame, depth) for frame in frames)
+    elif codec == "gif":
+        fps = min(fps, 50)  # players slow down anything faster
+        stored, pictures = "pal8", (_with_palette(_to_bytes(frame, white)) for frame in frames)
+    else:
+        stored = "yuv444p" if codec == "libx264" and (height % 2 or width % 2) else "yuv420p"
+        pictures = _to_yuv((_picture(_to_bytes(frame, white), 8) for frame in frames), stored)
+
+    rate = Fraction(fps).limit_denominator(min(1001, max(1, int(65535 / fps))))  # MPEG-4's limit
+    try:
+        with av.open(f"file:{path}", "w") as container:
+            stream: Any = container.add_stream(codec, rate or Fraction(1, 1001), options)
+            stream.height, stream.width, stream.pix_fmt = height, width, stored
+            stream.thread_type, stream.thread_count = "AUTO", min(thread_count(None), 16)
+            if stored.startswith("yuv"):
+                stream.colorspace, stream.color_range = _BT601, ColorRange.MPEG
+            for picture in pictures:
+                container.mux(stream.encode(picture))
+            container.mux(stream.encode())
+    except av.FFmpegError as error:
+        if isinstance(error, OSError):
+            raise OSError(error.errno, error.strerror) from error
+        raise ValueError(
+            f"{codec} cannot encode {height}x{width} at {fps:g} fps: {error}"
+        ) from error
+
+
+def _exact_depth(suffix: str, dtype: np.dtype[Any], white: float) -> int:
+    if suffix not in (".mkv", ".avi") or dtype not in (np.uint8, np.uint16):
+        raise ValueError(
+            "lossless=True needs uint8 or uint16 frames and .mkv or .avi; .tif and .npy keep any "
+            "frames exactly"
+        )
+    return 8 if dtype == np.uint8 else next((d for d in (10, 12) if white == 2**d - 1), DEPTHS[-1])
+
+
+def _exact_picture(frame: Array, depth: int) -> av.VideoFrame:
+    if frame.max() >= 2**depth:
+        raise ValueError(f"a value of {frame.max()} is above white; pass white=65535 to keep it")
+    return _picture(frame, depth)
+
+
+def _picture(frame: Array, depth: int) -> av.VideoFrame:
+    return av.VideoFrame.from_ndarray(frame, pixel_format(depth, frame.ndim == 3))
+
+
+def _to_bytes(frame: Array, white: float) -> Array:
+    if frame.dtype == np.uint8 and white == 255:
+        return frame
+    return np.rint(frame * np.float64(255 / white)).clip(0, 255).astype(np.uint8)
+
+
+def _to_yuv(pictures: Iterator[av.VideoFrame], stored: str) -> Iterator[av.VideoFrame]:
+    scaler = VideoReformatter()
+    for picture in pictures:
+        yield scaler.reformat(
+            picture,
+            format=stored,
+            dst_colorspace="ITU601",
+            src_color_range=ColorRange.JPEG,
+            dst_color_range=ColorRange.MPEG,
+            interpolation=Interpolation.AREA | Interpolation.ACCURATE_RND,
+            threads=1,
+        )
+
+
+def _with_palette(frame: Array) -> av.VideoFrame:
+    argb = np.full((256, 4), 255, np.uint8)
+    argb[:, 1:] = np.arange(256)[:, None]
+    if frame.ndim == 3:
+        from PIL import Image
+
+        image = Image.fromarray(frame).quantize(method=Image.Quantize.FASTOCTREE)
+        colors = np.array(image.getpalette()).reshape(-1, 3)
+        frame, argb[: len(colors), 1:] = np.asarray(image), colors
+    return av.VideoFrame.from_ndarray((frame, argb), "pal8")  # type: ignore[arg-type]

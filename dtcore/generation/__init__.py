@@ -1,0 +1,1 @@
+"""Models of one video, for synthesis and restoration."""

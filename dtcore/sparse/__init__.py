@@ -1,0 +1,1 @@
+"""Sparse coding, and the learning of dictionaries and their dynamics."""

@@ -1,0 +1,153 @@
+import signal
+import threading
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.linear_model import ElasticNet
+
+from dtcore import elastic_net
+from dtcore._native import sparse_core
+
+KINDS = ["random", "twice", "zeros", "ties", "coherent", "low rank", "near twins", "any norm"]
+
+
+def problem(kind, k, m, seed):
+    rng = np.random.default_rng(seed)
+    Y, D = rng.normal(size=(5, m)), rng.normal(size=(k, m))
+    if kind == "ties":
+        return rng.integers(-2, 3, Y.shape) * 1.0, rng.integers(-1, 2, D.shape) * 1.0
+    if kind == "coherent":
+        D += 3 * rng.normal(size=m)
+    if kind == "low rank":
+        D = (
+            rng.normal(size=(k, m // 2 + 1))
+            @ np.linalg.qr(rng.normal(size=(m, m)))[0][: m // 2 + 1]
+        )
+    D /= np.linalg.norm(D, axis=1, keepdims=True)
+    if kind == "twice":
+        D = np.vstack([D, D, -D[:1]])
+    if kind == "near twins":
+        D = np.vstack([D, D + 10.0 ** rng.integers(-12, -3) * rng.normal(size=D.shape)])
+        Y = rng.normal(size=(5, k)) @ D[:k]
+    if kind == "zeros":
+        D[::3] = Y[0] = 0
+    if kind == "any norm":
+        D *= 10 ** rng.uniform(-1, 1, (k, 1))
+    return Y, D
+
+
+def violation(Y, D, X, l1, l2):
+    """How far the codes are from the optimality conditions, in extended precision."""
+    Y, D, X = (np.asarray(array, np.longdouble) for array in (Y, D, X))
+    slope = (Y - X @ D) @ D.T - l2 * X
+    return np.where(X != 0, abs(slope - l1 * np.sign(X)), abs(slope) - l1).max()
+
+
+problems = st.builds(
+    problem, st.sampled_from(KINDS), st.integers(1, 70), st.integers(1, 40), st.integers(0, 10**6)
+)
+
+
+@settings(derandomize=True, max_examples=600, deadline=None)
+@given(problems, st.floats(-5, 0.1), st.sampled_from([0, 1e-9, 0.005, 1]), st.booleans())
+def test_codes_are_optimal_from_any_start(problem, log_l1, l2, warm):
+    Y, D = problem
+    l1 = 10**log_l1 * (abs(Y @ D.T).max() or 1)
+    if warm:
+        start = np.random.default_rng(0).integers(-1, 2, (len(Y), len(D))) * 1.0
+        X = sparse_core.Dictionary(D, l2, 1).encode(Y, l1, start, 1)
+    else:
+        X = elastic_net(Y, D, l1, l2)
+    assert violation(Y, D, X, l1, l2) <= 1e-9 * l1
+
+
+def test_matches_coordinate_descent():
+    Y, D = problem("random", 150, 300, 0)
+    peer = ElasticNet(0.3 / 300, l1_ratio=2 / 3, fit_intercept=False, tol=1e-14).fit(D.T, Y.T)
+    assert_allclose(elastic_net(Y, D, 0.2, 0.1), peer.coef_, atol=1e-10)
+
+
+def test_ties_enter_together():
+    assert_allclose(elastic_net([-2.5, -2.5], np.eye(2), 1), [-1.5, -1.5], rtol=1e-15)
+
+
+@pytest.mark.parametrize("k", [7, 50])
+def test_without_l1_it_is_ridge_or_least_squares(k):
+    Y, D = problem("random", k, 20, 1)
+    ridge = np.linalg.solve(D @ D.T + 0.1 * np.eye(k), D @ Y.T).T
+    assert_allclose(elastic_net(Y, D, 0, 0.1), ridge, atol=1e-12)
+    assert_allclose(elastic_net(Y, D, 0) @ D, Y @ np.linalg.pinv(D) @ D, atol=1e-11)
+
+
+@pytest.mark.parametrize("scale", [1e-200, 1e-25, 1e-9, 1e9, 1e25, 1e200])
+def test_any_scale(scale):
+    Y, D = problem("random", 30, 12, 2)
+    X = elastic_net(Y, D, 0.1)
+    assert_allclose(elastic_net(Y * scale, D, 0.1 * scale) / scale, X, atol=1e-11)
+    assert_allclose(elastic_net(Y, D * scale, 0.1 * scale) * scale, X, atol=1e-11)
+
+
+def test_any_layout_and_dtype():
+    Y, D = problem("ties", 9, 6, 3)
+    X = elastic_net(Y, D, 0.3, 0.1)
+    for dtype in (">f8", "f2", "i8"):
+        backwards = np.asfortranarray(Y[::-1].astype(dtype))[::-1]
+        assert_array_equal(elastic_net(backwards, D.astype(dtype), 0.3, 0.1), X)
+    assert elastic_net(Y[:0], D, 0.3).shape == (0, 9)
+    assert not elastic_net(Y, 0 * D, 0).any()
+
+
+def test_threads_do_not_change_the_result():
+    rng = np.random.default_rng(4)
+    Y, D = rng.normal(size=(301, 300)), rng.normal(size=(130, 300))
+    assert_array_equal(elastic_net(Y, D, 20, n_jobs=1), elastic_net(Y, D, 20, n_jobs=3))
+
+
+def test_ctrl_c_stops_it():
+    rng = np.random.default_rng(5)
+    Y, D = rng.normal(size=(3000, 400)), rng.normal(size=(800, 400))
+    timer = threading.Timer(0.2, signal.raise_signal, [signal.SIGINT])
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    with pytest.raises(KeyboardInterrupt):
+        timer.start()
+        elastic_net(Y, D, 1e-3, n_jobs=2)
+    signal.signal(signal.SIGINT, previous)
+
+
+@pytest.mark.parametrize(
+    ("Y", "D", "l1", "message"),
+    [
+        ([[1, np.nan]], np.eye(2), 1, r"Y has nan at \[0, 1\]"),
+        (np.ones((4, 3)), np.eye(2), 1, r"\(2, 2\), not \(4, 3\)"),
+        ([1, 2], [1, 2], 1, "an atom in each row"),
+        ([1, 2], np.eye(2), -1, "l1 must be"),
+        ([1e308, 1e308], np.ones((1, 2)), 1, "too large"),
+    ],
+)
+def test_bad_input_is_named(Y, D, l1, message):
+    with pytest.raises(ValueError, match=message):
+        elastic_net(Y, D, l1)
+
+
+def test_a_gram_matrix_beyond_memory_is_refused():
+    with pytest.raises(MemoryError, match="fewer atoms"):
+        elastic_net([1.0], np.ones((5_000_000, 1)), 1)
+
+
+@settings(derandomize=True, deadline=None)
+@given(problems, st.integers(1, 150))
+def test_solves_and_products_match_dense_algebra(problem, columns):
+    Y, D = problem
+    rng = np.random.default_rng(columns)
+    G = rng.normal(size=(columns, len(D)))
+    X = G * (rng.random(G.shape) < 0.4)
+    B = sparse_core.Dictionary(D, 0.1, 1).solve(X, G, 1)
+    assert not B[X == 0].any()
+    assert_allclose((B @ D @ D.T + 0.1 * B)[X != 0], G[X != 0], atol=1e-9)
+    assert_allclose(sparse_core.sparse_product(X, False, G.T, 2), X @ G.T, atol=1e-12)
+    assert_allclose(sparse_core.sparse_product(X, True, G, 2), X.T @ G, atol=1e-12)
+    with pytest.raises(ValueError, match="must have shape"):
+        sparse_core.Dictionary(D, 0.1, 1).encode(Y, 1, np.ones((6, len(D))), 1)

@@ -40,7 +40,7 @@ def storable(cls: _Class) -> _Class:
 
 
 def is_unfitted(model: Any) -> bool:
-    return hasattr(model, "fit") and not any(map(_is_learned, vars(model)))
+    return callable(getattr(model, "fit", None)) and not any(map(_is_learned, vars(model)))
 
 
 def encode(value: Any, arrays: list[Array], depth: int = 0) -> Any:

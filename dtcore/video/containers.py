@@ -12,7 +12,7 @@ _EBML_SEGMENT, _EBML_CLUSTER = 0x18538067, 0x1F43B675
 
 def is_whole(path: Path, format_name: str) -> bool:
     """False if `path`, which FFmpeg reads as `format_name`, is plainly cut short or broken."""
-    check = _CHECKS.get(format_name.partition(",")[0])
+    check = _CHECKS.get(format_name)
     with path.open("rb") as file:
         return check is None or check(file, path.stat().st_size)
 
@@ -82,6 +82,14 @@ def _gif(file: BinaryIO, size: int) -> bool:
     return block == b";"
 
 
+def _flv(file: BinaryIO, size: int) -> bool:
+    file.seek(13)
+    while header := file.read(11):
+        if len(header) < 11 or file.seek(int.from_bytes(header[1:4]) + 4, 1) > size + 4:
+            return False
+    return True
+
+
 def _mpegts(file: BinaryIO, size: int) -> bool:
     """The file ends with whole packets: plain, with a time code, or with error correction."""
     file.seek(max(0, size - 1024))
@@ -90,4 +98,11 @@ def _mpegts(file: BinaryIO, size: int) -> bool:
     return any(set(tail[-synced::-length]) == {0x47} for length, synced in layouts)
 
 
-_CHECKS = {"avi": _avi, "gif": _gif, "matroska": _matroska, "mov": _mov, "mpegts": _mpegts}
+_CHECKS = {
+    "avi": _avi,
+    "flv": _flv,
+    "gif": _gif,
+    "matroska": _matroska,
+    "mov": _mov,
+    "mpegts": _mpegts,
+}

@@ -7,18 +7,21 @@ from typing import Any
 
 import av
 import numpy as np
-from av.video.reformatter import ColorRange, Interpolation, VideoReformatter
+from av.video.reformatter import ColorRange, Colorspace, Interpolation, VideoReformatter
 
 from ..support.checks import Array
 from ..support.resources import thread_count
-from .ffmpeg import DEPTHS, pixel_format
+from .ffmpeg import pixel_format
 
 _H264 = ("libx264", {"crf": "17", "preset": "veryfast"})
 _CODECS = {
     ".mp4": _H264,
     ".mov": _H264,
     ".mkv": _H264,
-    ".webm": ("libvpx-vp9", {"crf": "20", "b": "0", "deadline": "realtime", "cpu-used": "7"}),
+    ".webm": (
+        "libvpx-vp9",
+        {"crf": "20", "b": "0", "deadline": "realtime", "cpu-used": "8", "row-mt": "1"},
+    ),
     ".avi": ("mpeg4", {"qmin": "2", "qmax": "2"}),
     ".gif": ("gif", {"gifflags": "0"}),  # whole frames, since each has its own palette
 }
@@ -31,6 +34,7 @@ def write_movie(
     """Encode `frames`, all of the shape and dtype of `first`, by the suffix of `path`."""
     suffix, (height, width), color = path.suffix.lower(), first.shape[:2], first.ndim == 3
     codec, options = _CODECS[suffix]
+    pictures: Iterator[av.VideoFrame]
     if lossless:
         depth = _exact_depth(suffix, first.dtype, white)
         codec, options, stored = "ffv1", {}, pixel_format(depth, color).replace("rgb24", "bgr0")
@@ -67,7 +71,7 @@ def _exact_depth(suffix: str, dtype: np.dtype[Any], white: float) -> int:
             "lossless=True needs uint8 or uint16 frames and .mkv or .avi; .tif and .npy keep any "
             "frames exactly"
         )
-    return 8 if dtype == np.uint8 else next((d for d in (10, 12) if white == 2**d - 1), DEPTHS[-1])
+    return 8 if dtype == np.uint8 else next((d for d in (10, 12) if white == 2**d - 1), 16)
 
 
 def _exact_picture(frame: Array, depth: int) -> av.VideoFrame:
@@ -92,7 +96,7 @@ def _to_yuv(pictures: Iterator[av.VideoFrame], stored: str) -> Iterator[av.Video
         yield scaler.reformat(
             picture,
             format=stored,
-            dst_colorspace="ITU601",
+            dst_colorspace=Colorspace.ITU601,
             src_color_range=ColorRange.JPEG,
             dst_color_range=ColorRange.MPEG,
             interpolation=Interpolation.AREA | Interpolation.ACCURATE_RND,

@@ -1,5 +1,6 @@
 """Compressed video, decoded, cropped and scaled by FFmpeg."""
 
+import math
 import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -21,14 +22,14 @@ from .pixels import Framing
 # Containers that hold their own pictures. Playlists and patterns, which name other files, do not.
 _OPTIONS = {
     "protocol_whitelist": "file",
-    "format_whitelist": "apng,asf,av1,avi,cine,dv,flv,gif,h263,h264,hevc,ivf,jpeg_pipe,m4v,matroska,"
-    "mjpeg,mov,mpeg,mpegts,mpegvideo,mxf,nut,obu,ogg,rm,ser,yuv4mpegpipe",
+    "format_whitelist": "apng,asf,av1,avi,cine,dv,flv,gif,h263,h264,hevc,ivf,jpeg_pipe,m4v,"
+    "matroska,mjpeg,mov,mpeg,mpegts,mpegvideo,mxf,nut,obu,ogg,rm,ser,yuv4mpegpipe",
 }
-DEPTHS = (8, 9, 10, 12, 14, 16)
+_DEPTHS = (8, 9, 10, 12, 14, 16)
 
 
 def pixel_format(depth: int, color: bool) -> str:
-    """FFmpeg's name for full-range grey or RGB pixels of one of `DEPTHS` bits."""
+    """FFmpeg's name for full-range grey or RGB pixels of one of `_DEPTHS` bits."""
     if depth == 8:
         return "rgb24" if color else "gray"
     return f"{'gbrp' if color else 'gray'}{depth}le"
@@ -86,11 +87,12 @@ def _video_stream(container: Any) -> Any:
 
 def _decode(path: Path, container: Any, stream: Any) -> Iterator[av.VideoFrame]:
     """Every frame, then an error if anything shows that there should have been more."""
-    kind, n_frames, n_packets, end = container.format.name, 0, 0, 0
+    message = "it is truncated or damaged; {} frames could be decoded"
+    n_frames = n_packets = end = 0
     try:
         for packet in container.demux(stream):
             if packet.is_corrupt:
-                break
+                raise ValueError(message.format(n_frames))
             if packet.size:
                 n_packets, end = n_packets + 1, (packet.pos or 0) + packet.size
             elif packet.dts is not None:  # "repeat the last frame", which would end the decoding
@@ -98,16 +100,21 @@ def _decode(path: Path, container: Any, stream: Any) -> Iterator[av.VideoFrame]:
             for frame in packet.decode():
                 n_frames += 1
                 yield frame
-        else:
-            indexed = stream.index_entries if kind.startswith(("avi", "mov")) else ()
-            lost = n_packets < len(indexed) and n_packets < sum(e.size > 0 for e in indexed)
-            left_over = kind == "yuv4mpegpipe" and end < container.size
-            if not lost and not left_over and is_whole(path, kind):
-                return
-        cause = None
     except av.FFmpegError as error:
-        cause = error
-    raise ValueError(f"it is truncated or damaged; {n_frames} frames could be decoded") from cause
+        raise ValueError(message.format(n_frames)) from error
+    if not _is_complete(path, container.format.name.partition(",")[0], stream, n_packets, end):
+        raise ValueError(message.format(n_frames))
+
+
+def _is_complete(path: Path, kind: str, stream: Any, n_packets: int, end: int) -> bool:
+    """Whether `n_packets`, of which the last ends at byte `end`, are all that the file promises."""
+    if kind == "yuv4mpegpipe":
+        return end == path.stat().st_size
+    if kind == "avi" and 0 < stream.frames <= n_packets:  # whatever its lengths say
+        return True
+    if kind in ("avi", "mov") and n_packets < sum(e.size > 0 for e in stream.index_entries):
+        return False
+    return is_whole(path, kind)
 
 
 @dataclass(frozen=True)
@@ -130,7 +137,7 @@ class _Picture:
         return cls(
             size=(frame.width, frame.height) if transposed else (frame.height, frame.width),
             color=len(channels) >= 3 or frame.format.has_palette,
-            depth=next((depth for depth in DEPTHS if depth >= channels[0].bits), 16),
+            depth=next((depth for depth in _DEPTHS if depth >= channels[0].bits), 16),
             transposed=transposed,
             steps=(-1 if down < 0 else 1, -1 if across < 0 else 1),
         )
@@ -171,12 +178,16 @@ class _Converter:
             ]
 
         crop = [("crop", f"{w}:{h}:{x}:{y}:exact=1")]
+        shrink = scale(new_w, new_h)
+        if max(w / new_w, h / new_h) > 128:  # left to split this, the scaler expands levels twice
+            rough = (new * math.isqrt(old // new) or new for old, new in ((w, new_w), (h, new_h)))
+            shrink = scale(*rough) + shrink
         if (h, w) == (new_h, new_w):  # cropping last gives the very pixels of the whole frame
             filters = scale(W, H) + crop
         elif (frame.height, frame.width) == (H, W):
-            filters = crop + scale(new_w, new_h)
+            filters = crop + shrink
         else:
-            filters = scale(W, H) + crop + scale(new_w, new_h)
+            filters = scale(W, H) + crop + shrink
         source = (
             f"video_size={frame.width}x{frame.height}:pix_fmt={frame.format.name}:time_base=1/1:"
             f"colorspace={frame.colorspace}:range={frame.color_range}"

@@ -1,7 +1,11 @@
 """Which files are videos or frames, and in what order they go."""
 
+import logging
 import re
 from pathlib import Path
+
+# What tifffile would print about a broken file, our own error says once.
+logging.getLogger("tifffile").addHandler(logging.NullHandler())
 
 TIFF_SUFFIXES = {".tif", ".tiff"}
 _IMAGE_SUFFIXES = {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".pnm", ".ppm", ".webp", *TIFF_SUFFIXES}

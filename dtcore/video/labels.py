@@ -4,7 +4,9 @@ import csv
 import io
 import os
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -67,7 +69,7 @@ def _read_class_folders(root: Path) -> Collection:
     elif not files:
         problem = "none of them holds a video"
     else:
-        return Collection(files, [clip.relative_to(root).parts[0] for clip in files])
+        return Collection(files, [_text(clip.relative_to(root).parts[0]) for clip in files])
     tables = [p for p in entries(root) if p.suffix.lower() == ".csv"]
     hint = f"; to use the label file, pass {tables[0]}" if tables else ""
     raise ValueError(f"{root} must hold a subfolder for each class, but {problem}{hint}")
@@ -91,21 +93,28 @@ def _read_table(path: Path, label_column: str | None) -> Collection:
         if any(cells[len(header) :]):
             raise ValueError(f"{where} has more cells than the header; quote a cell with commas")
         cells += [""] * len(header)
-        record: dict[str, Any] = {field: cells[i] for field, i in columns.items()}
+        record: dict[str, Any] = {field: _text(cells[i]) for field, i in columns.items()}
         if empty := [field for field in record if not record[field] and field != "tags"]:
             raise ValueError(f"{where}: the {wanted[empty[0]]!r} cell is empty")
         if "tags" in record:
-            tags = (tag.strip() for tag in re.split(r"[;,|\n]", record["tags"]))
+            tags = map(_text, re.split(r"[;,|\n]", cells[columns["tags"]]))
             record["tags"] = list(dict.fromkeys(filter(None, tags)))
-        record["files"] = file = path.parent / record["files"].replace("\\", "/")
-        if not os.path.exists(file):  # noqa: PTH110 (Path.exists raises on an impossible name)
-            raise FileNotFoundError(f"{where}: there is no file or folder {file}")
+        record["files"] = file = _locate(path.parent, cells[columns["files"]], where)
         first_line, first = seen.setdefault(file.resolve(), (line, record))
         if first | {"files": file} != record:
             raise ValueError(f"{where} lists {file.name} again, but differs from line {first_line}")
     if not seen:
         raise ValueError(f"{path} lists no files")
     return Collection(**{field: [r[field] for _, r in seen.values()] for field in columns})
+
+
+def _locate(folder: Path, name: str, where: str) -> Path:
+    """The file that a cell names. macOS and Windows compose accented letters differently."""
+    name = name.replace("\\", "/")
+    for spelling in (name, unicodedata.normalize("NFC", name), unicodedata.normalize("NFD", name)):
+        if (folder / spelling).exists():
+            return folder / spelling
+    raise FileNotFoundError(f"{where}: there is no file or folder {folder / name}")
 
 
 def _header_and_rows(path: Path) -> tuple[list[str], Iterator[_Row]]:
@@ -117,24 +126,34 @@ def _header_and_rows(path: Path) -> tuple[list[str], Iterator[_Row]]:
     candidates = []
     for delimiter in ",;\t|":
         rows = _rows(path, text, delimiter)
-        for _, cells in rows:
-            if "file" in (header := list(map(_heading, cells))):
-                candidates.append((header, rows))
-                break
+        with suppress(ValueError):  # under the wrong delimiter, quotes need not pair up
+            for _, cells in rows:
+                if "file" in (header := list(map(_heading, cells))):
+                    candidates.append((header, rows))
+                    break
     if not candidates:
         raise ValueError(f"{path} has no header row with a 'file' column")
     return max(candidates, key=lambda candidate: len(candidate[0]))
 
 
 def _rows(path: Path, text: str, delimiter: str) -> Iterator[_Row]:
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+    lines = io.StringIO(text + "\n\n").readlines()  # only an open quote takes in the last line
+    reader, line = csv.reader(lines, delimiter=delimiter, skipinitialspace=True), 1
     try:
         for cells in reader:
+            if cells and reader.line_num == len(lines):
+                raise csv.Error("a quote is never closed")
             if any(cells := [cell.strip() for cell in cells]):
-                yield reader.line_num, cells
+                yield line, cells
+            line = reader.line_num + 1
     except csv.Error as error:
-        raise ValueError(f"{path}, line {reader.line_num}: {error}") from error
+        raise ValueError(f"{path}, line {line}: {error}") from error
+
+
+def _text(cell: str) -> str:
+    """One spelling for texts that look the same: composed accents, and single plain spaces."""
+    return " ".join(unicodedata.normalize("NFC", cell).split())
 
 
 def _heading(cell: str) -> str:
-    return cell.strip().casefold()
+    return _text(cell).casefold()

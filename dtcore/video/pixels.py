@@ -13,7 +13,7 @@ _LUMA = np.array([0.299, 0.587, 0.114], np.float32)  # ITU-R BT.601
 
 @dataclass(frozen=True)
 class Framing:
-    """What to make of an upright frame: take `crop`, scale it to `size`, and keep `color` or not."""
+    """What to make of an upright frame: take `crop`, scale it to `size`, keep `color` or not."""
 
     crop: tuple[int, int, int, int]
     size: tuple[int, int]

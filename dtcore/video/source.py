@@ -106,7 +106,7 @@ class Source:
 
     @cached_property
     def _facts(self) -> _Facts:
-        with self._open():
+        with self._open():  # every opening notes the facts, so a pass costs no second one
             return vars(self)["_facts"]
 
     @property
@@ -180,7 +180,7 @@ def video_list(videos: Any) -> list[VideoLike]:
     if not items:
         raise ValueError("videos is empty; at least one video is needed")
     if all(map(_is_frame, items)):
-        shape = (len(items), *items[0].shape)
+        shape = (len(items), *np.shape(items[0]))
         raise ValueError(
             f"videos must be a list of videos, but shape {shape} is one video; pass [video]"
         )

@@ -48,7 +48,7 @@ def open_tiff(path: Path) -> Iterator[Footage]:
 
     with tifffile.TiffFile(path) as tiff, ExitStack() as others:
         pages, first, series = tiff.pages, tiff.pages.first, tiff.series[0]
-        tiff.filehandle.seek(pages.next_page_offset)
+        tiff.filehandle.seek(pages.next_page_offset or 0)
         if tiff.filehandle.read(tiff.tiff.offsetsize) != bytes(tiff.tiff.offsetsize):
             raise ValueError("it is truncated: its chain of pages breaks off")
         if sum(n > 1 for n in series.shape) > first.ndim + 1:

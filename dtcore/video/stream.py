@@ -121,7 +121,7 @@ class Stream:
     def read(self, name: str) -> Video:
         def while_they_fit() -> Iterator[Array]:
             for count, frame in enumerate(self):
-                self._require_memory(1.5 * count, name)  # the array grows by half at a time
+                self._require_memory(count, name)  # the header may not have told
                 yield frame
 
         self._require_memory(self.n_frames or 1, name)
@@ -135,7 +135,8 @@ class Stream:
 
 def _resample(frames: Timed, old: float, new: float) -> Timed:
     """The frame on show at each tick of the new rate, by time stamps where there are any."""
-    ticks, clock, slack = 0, 0.0, 0.499 / max(old, new)
+    slack = 0.45 / max(old, new)  # short of a half, so that rounded time stamps decide no ties
+    ticks, clock = 0, 0.0
     held: Any = None
     last_time = None
     for time, frame in frames:

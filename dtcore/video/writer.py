@@ -112,6 +112,5 @@ def _write_tiff(path: Path, frames: Iterator[Array], notes: dict[str, Any], big:
     with tifffile.TiffWriter(path, bigtiff=big) as tiff:
         for frame in frames:
             photometric = "rgb" if frame.ndim == 3 else "minisblack"
-            tiff.write(
-                frame, contiguous=frame.dtype != bool, photometric=photometric, metadata=notes
-            )
+            pixels = frame.view(np.uint8) if frame.dtype == bool else frame
+            tiff.write(pixels, contiguous=True, photometric=photometric, metadata=notes)

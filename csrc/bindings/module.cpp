@@ -5,7 +5,8 @@ namespace {
 
 std::string describe(const Shape& shape) {
   std::string text;
-  for (auto size : shape) text += (text.empty() ? "" : ", ") + (size < 0 ? "any" : std::to_string(size));
+  for (auto size : shape)
+    text += (text.empty() ? "" : ", ") + (size < 0 ? "any" : std::to_string(size));
   return "(" + text + ")";
 }
 

@@ -1,0 +1,193 @@
+#include "lds/panel.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+namespace dtcore {
+namespace {
+
+template <class Source>
+DTCORE_INLINE Source read(const char* from) {
+  Source value;
+  std::memcpy(&value, from, sizeof value);
+  return value;
+}
+
+// One value from each lane's frame.
+template <class Source, class T, std::size_t... Lane>
+DTCORE_INLINE auto read_lanes(const char* const* frames, Index at, std::index_sequence<Lane...>) {
+  return Vector<T, sizeof...(Lane)>{static_cast<T>(read<Source>(frames[Lane] + at))...};
+}
+
+// Sorts the channels of 8-bit data into words of four adjacent bytes, and the rest.
+void find_words(const Sequences& Y, std::vector<Index>& words, std::vector<Index>& singles) {
+  words.clear();
+  singles.clear();
+  const auto is_word = [&](Index j) {
+    const auto* c = Y.channels + j;
+    return j >= 0 && j + 4 <= Y.m && c[1] == c[0] + 1 && c[2] == c[0] + 2 && c[3] == c[0] + 3;
+  };
+  for (Index j = 0; j < Y.m;) {
+    Index word = j;  // the end of a row is read as a word that overlaps the one before
+    while (word > j - 4 && !is_word(word)) --word;
+    if (word > j - 4) {
+      words.push_back(word);
+      j = word + 4;
+    } else {
+      singles.push_back(j++);
+    }
+  }
+}
+
+}  // namespace
+
+template <class T>
+void Panel<T>::pack(const Sequences& Y, const Index* members, Index how_many, Align align) {
+  m = Y.m;
+  count = how_many;
+  for (group = 1; group < count;) group *= 2;
+  frames = Y.lengths[members[0]];
+  slabs = ceil_div(frames * group, L);
+  for (Index l = 0; l < L; ++l) {
+    const Index g = l & (group - 1);
+    length[l] = g < count ? Y.lengths[members[g]] : 0;
+    start[l] = align == Align::end ? frames - length[l] : 0;
+  }
+  values_.reserve((slabs + 1) * m * L);
+  inside_.reserve(slabs * L);
+  means_.reserve(m * L);
+  switch (Y.storage) {
+    case Storage::uint8:
+      gather<std::uint8_t>(Y, members);
+      break;
+    case Storage::uint16:
+      gather<std::uint16_t>(Y, members);
+      break;
+    case Storage::float32:
+      gather<float>(Y, members);
+      break;
+    case Storage::float64:
+      gather<double>(Y, members);
+      break;
+  }
+  split_means(Y);
+}
+
+// Columns outside their sequence get a copy of its first frame, and 0 in `inside_`.
+template <class T>
+template <class Source>
+void Panel<T>::gather(const Sequences& Y, const Index* members) {
+  constexpr int W = kWidth<T>;
+  constexpr auto kEach = std::make_index_sequence<W>{};
+  constexpr bool kBytes = sizeof(Source) == 1;
+  using Narrow = std::conditional_t<std::is_integral_v<Source>, std::int32_t, Source>;
+  if constexpr (kBytes) find_words(Y, words_, singles_);
+  const std::int64_t* channels = Y.channels;
+
+  const char* first[L];
+  Index lag[L];
+  for (Index l = 0; l < L; ++l) {
+    first[l] = Y.data + Y.offsets[members[std::min(l & (group - 1), count - 1)]];
+    lag[l] = l / group - start[l];
+  }
+  const Index per_slab = L / group;
+  for (Index s = 0; s < slabs; ++s) {
+    for (Index l0 = 0; l0 < L; l0 += W) {
+      const char* from[W];
+      for (Index l = l0; l < l0 + W; ++l) {
+        const Index t = s * per_slab + lag[l];
+        const bool inside = t >= 0 && t < length[l];
+        inside_.data()[s * L + l] = inside;
+        from[l - l0] = first[l] + (inside ? t : 0) * Y.frame_stride;
+      }
+      T* to = values_.data() + s * m * L + l0;
+      const auto put = [&](Index j, auto lanes) {
+        store(to + j * L, __builtin_convertvector(lanes, Vector<T>));
+      };
+      const auto copy = [&](Index j) {
+        put(j, read_lanes<Source, Narrow>(from, channels[j], kEach));
+      };
+      if constexpr (kBytes) {
+        static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__);
+        for (Index j : words_) {
+          const auto word = read_lanes<std::int32_t, std::int32_t>(from, channels[j], kEach);
+          for (int byte = 0; byte < 4; ++byte) put(j + byte, (word >> 8 * byte) & 255);
+        }
+        for (Index j : singles_) copy(j);
+      } else {
+        for (Index j = 0; j < m; ++j) copy(j);
+      }
+    }
+  }
+}
+
+template <class T>
+void Panel<T>::split_means(const Sequences& Y) {
+  constexpr int W = kWidth<T>;
+  const Index stride = m * L, n_slabs = slabs;
+  const T* inside = inside_.data();
+  std::array<T, L> share;
+  std::array<double, L> squares{};
+  for (int l = 0; l < L; ++l) share[l] = T{1} / std::max<Index>(length[l], 1);
+  // The first slab holds a frame of each sequence in its first lanes: a near origin for the sums.
+  for (Index j = 0; j < m; ++j) {
+    T* row = values_.data() + j * L;
+    std::array<T, L> near, shift, sum;
+    std::copy_n(row, L, near.begin());
+    for (Index l = group; l < L; ++l) near[l] = near[l - group];
+    const auto sum_over_slabs = [&](auto term) DTCORE_LAMBDA {
+      Vector<T> total[kTileColumns] = {};
+      for (Index s = 0; s < n_slabs; ++s) {
+        for (int c = 0; c < kTileColumns; ++c) total[c] += term(row + s * stride + c * W, s, c * W);
+      }
+      for (int c = 0; c < kTileColumns; ++c) store(&sum[c * W], total[c]);
+    };
+    sum_over_slabs([&](T* at, Index, int l) { return load(at) - load(&near[l]); });
+    fold_lanes(sum, group);
+    for (int l = 0; l < L; ++l) shift[l] = sum[l] * share[l];
+    sum_over_slabs([&](T* at, Index s, int l) {
+      const auto deviation =
+          (load(at) - load(&near[l]) - load(&shift[l])) * load(inside + s * L + l);
+      store(at, deviation);
+      return deviation * deviation;
+    });
+    double* mean = means_.data() + j * L;
+    for (int l = 0; l < L; ++l) {
+      mean[l] = double{near[l]} + shift[l];
+      squares[l] += sum[l];
+    }
+  }
+  fold_lanes(squares, group);
+  energy = squares;
+
+  if (Y.center) means_.zeros(m * L);
+  if (Y.scale == 1 && Y.contrast == 0) return;
+  std::array<T, L> gain;
+  for (int l = 0; l < L; ++l) {
+    const double variance = energy[l] * Y.scale * Y.scale * share[l] / m;
+    gain[l] = Y.contrast > 0 ? Y.scale / std::sqrt(variance + Y.contrast * Y.contrast) : Y.scale;
+    energy[l] *= double{gain[l]} * gain[l];
+  }
+  for (T *row = values_.data(), *end = row + slabs * stride; row < end; row += L) {
+    for (int l = 0; l < L; l += W) store(row + l, load(row + l) * load(&gain[l]));
+  }
+  for (double *row = means_.data(), *end = row + stride; row < end; row += L) {
+    for (int l = 0; l < L; ++l) row[l] *= gain[l];
+  }
+}
+
+template <class T>
+const T* Panel<T>::set_origin(const double* mean) {
+  T* __restrict to = values_.data() + slabs * m * L;
+  const double* __restrict from = means_.data();
+  for (Index j = 0; j < m; ++j) {
+    for (int l = 0; l < L; ++l) to[j * L + l] = static_cast<T>(from[j * L + l] - mean[j]);
+  }
+  return to;
+}
+
+template class Panel<float>;
+template class Panel<double>;
+
+}  // namespace dtcore

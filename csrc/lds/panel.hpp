@@ -1,0 +1,78 @@
+// A few sequences, transposed so that they lie in the SIMD lanes.
+//
+// A panel is a matrix with a row for each channel, and frame t of sequence g in column
+// t * group + g. It is stored in slabs of kLanes columns. A full group has one frame in each slab;
+// a lone sequence has consecutive frames there, so products with it still fill every lane.
+//
+// Each sequence is held as its temporal mean, in float64, and the deviations from that mean. The
+// deviations are small however far the data lie from zero, and they sum to zero, so a sum of
+// squares splits into a term for them and a term for the mean.
+#pragma once
+
+#include <array>
+
+#include "lds/sequences.hpp"
+#include "support/tile.hpp"
+
+namespace dtcore {
+
+template <class T>
+constexpr int kLanes = kTileColumns * kWidth<T>;
+constexpr std::integral_constant<int, kTileColumns> kPanelWidth;
+
+// Whether sequences of different lengths share their first frame or their last.
+enum class Align { start, end };
+
+template <class T>
+class Panel {
+ public:
+  static constexpr int L = kLanes<T>;
+
+  // Reads `count` <= L sequences, of which the first is the longest.
+  void pack(const Sequences& Y, const Index* members, Index count, Align align);
+
+  // Writes each sequence's temporal mean less `mean` to the slab after the last, and returns it.
+  const T* set_origin(const double* mean);
+
+  // (m, L). Columns outside their sequence are zero.
+  const T* slab(Index s) const { return values_.data() + s * m * L; }
+
+  // The value that was read for a channel in a column.
+  double value(Index channel, Index column) const {
+    return slab(column / L)[channel * L + column % L] + means_.data()[channel * L + column % L];
+  }
+
+  Index m, count, group, frames, slabs;
+  // For each lane. Lane l belongs to sequence l % group; those beyond `count` have length 0.
+  std::array<Index, L> start, length;
+  std::array<double, L> energy;  // the sum of squared deviations
+
+ private:
+  template <class Source>
+  void gather(const Sequences& Y, const Index* members);
+  void split_means(const Sequences& Y);
+
+  Buffer<T> values_, inside_;
+  Buffer<double> means_;
+  std::vector<Index> words_, singles_;
+};
+
+// Replaces each lane by the sum over all lanes that belong to the same sequence.
+template <class T, std::size_t L>
+void fold_lanes(std::array<T, L>& lanes, Index group) {
+  if (group == L) return;
+  for (Index l = L - 1; l >= group; --l) lanes[l - group] += lanes[l];
+  for (Index l = group; l < Index{L}; ++l) lanes[l] = lanes[l - group];
+}
+
+// Operands of `product` for a column-major matrix, and for rows of lanes `stride` apart.
+template <class T>
+DTCORE_INLINE auto coefficients(const T* matrix, Index rows) {
+  return [=](Index i, Index k) DTCORE_LAMBDA { return matrix[k * rows + i]; };
+}
+template <class T>
+DTCORE_INLINE auto lanes_of(const T* rows, Index stride = kLanes<T>) {
+  return [=](Index k, Index j) DTCORE_LAMBDA { return load(rows + k * stride + j * kWidth<T>); };
+}
+
+}  // namespace dtcore

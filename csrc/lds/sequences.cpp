@@ -1,0 +1,33 @@
+#include "lds/sequences.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+namespace dtcore {
+
+Index Sequences::longest() const { return count ? *std::max_element(lengths, lengths + count) : 0; }
+
+double Sequences::frames() const { return std::accumulate(lengths, lengths + count, 0.0); }
+
+std::vector<Group> make_groups(const Sequences& Y, std::vector<Index>& members, Index lanes) {
+  constexpr Index kMostValues = 1 << 23;
+  const auto longer = [&](Index a, Index b) { return Y.lengths[a] > Y.lengths[b]; };
+  if (!std::is_sorted(members.begin(), members.end(), longer)) {
+    std::stable_sort(members.begin(), members.end(), longer);
+  }
+  std::vector<Group> groups;
+  for (Index first = 0, total = members.size(); first < total; first += groups.back().count) {
+    Index count = lanes;
+    while (count > 1 && count * Y.lengths[members[first]] * Y.m > kMostValues) count /= 2;
+    groups.push_back({first, std::min(count, total - first)});
+  }
+  return groups;
+}
+
+std::vector<Index> all_members(const Sequences& Y) {
+  std::vector<Index> members(Y.count);
+  std::iota(members.begin(), members.end(), 0);
+  return members;
+}
+
+}  // namespace dtcore

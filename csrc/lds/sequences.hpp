@@ -1,0 +1,43 @@
+// The one view through which the core reads data. It covers arrays of any strides, ragged lists,
+// and patches that are still inside their video.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "support/simd.hpp"
+
+namespace dtcore {
+
+enum class Storage { uint8, uint16, float32, float64 };
+
+// Channel j of frame t of sequence i lies at data + offsets[i] + t * frame_stride + channels[j].
+struct Sequences {
+  const char* data;
+  Storage storage;
+  Index count, m;
+  const std::int64_t *offsets, *lengths, *channels;
+  Index frame_stride;
+
+  // What is done to the values as they are read, in this order.
+  double scale = 1;     // multiply by this
+  bool center = false;  // subtract the sequence's temporal mean
+  double contrast = 0;  // if positive, divide by sqrt(temporal variance + contrast^2)
+
+  Index longest() const;
+  double frames() const;
+};
+
+// Sequences that share the SIMD lanes, as a range of a list that is sorted by falling length.
+struct Group {
+  Index first, count;
+};
+
+// Sorts `members` by falling length, and cuts it into groups of at most `lanes`. Groups of huge
+// sequences are smaller, to bound the memory of a panel.
+std::vector<Group> make_groups(const Sequences& Y, std::vector<Index>& members, Index lanes);
+
+// Every sequence of Y, in order.
+std::vector<Index> all_members(const Sequences& Y);
+
+}  // namespace dtcore

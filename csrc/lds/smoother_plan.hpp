@@ -1,0 +1,59 @@
+// The part of the Kalman smoother that does not depend on the data.
+//
+// Given all the data, the state is a Markov chain with transition F and noise covariance E. With
+// K = C'C / r, the information that frames t and later hold about x[t] is
+//
+//   I[t] = K + A' I[t+1] F[t]      F[t] = (1 + Q I[t+1])^-1 A      E[t+1] = (1 + Q I[t+1])^-1 Q
+//
+// These depend only on the number of frames left, so sequences of all lengths share them. The chain
+// starts from the same formulas, with S for Q and mu for A. Its covariances are
+//
+//   H[1] = E[1]        H[t+1] = F[t] H[t] F[t]' + E[t+1]        cov(x[t+1], x[t]) = F[t] H[t]
+#pragma once
+
+#include <algorithm>
+#include <functional>
+#include <map>
+#include <vector>
+
+#include "lds/texture.hpp"
+
+namespace dtcore {
+
+// The weight that sequences of each length carry.
+using LengthWeights = std::map<Index, double>;
+
+class SmootherPlan {
+ public:
+  struct Step {
+    Matrix I, F, Ft, E;  // Ft = F'. F and E lead to the frame that I belongs to.
+  };
+  struct Start {
+    Matrix E;
+    Column x;
+  };
+
+  SmootherPlan() = default;
+  SmootherPlan(Texture model, Index frames);
+
+  // The step into the frame from which `left` frames remain, itself included.
+  const Step& step(Index left) const { return steps_[std::min<Index>(left, steps_.size()) - 1]; }
+
+  Start start(Index length) const;
+
+  // Calls visit(left, H, cross) from the first frame of the longest sequence to the last, with the
+  // weighted sums, over sequences that end together, of H[t] and cov(x[t], x[t-1]).
+  using Visitor = std::function<void(Index, const Matrix&, const Matrix&)>;
+  void covariances(const LengthWeights& weights, const Visitor& visit) const;
+
+  // H[t] for each frame of one sequence.
+  std::vector<Matrix> covariances(Index length) const;
+
+  Texture model;
+  Matrix Ct, K;  // C' / r and C'C / r
+
+ private:
+  std::vector<Step> steps_;
+};
+
+}  // namespace dtcore

@@ -1,0 +1,87 @@
+#include "lds/states.hpp"
+
+#include <numeric>
+
+#include "lds/filter.hpp"
+#include "lds/smoother.hpp"
+
+namespace dtcore {
+namespace {
+
+constexpr int L = kLanes<double>;
+
+// Calls visit(kernel, panel, rows) for each panel of Y, where sequence g of the panel is to be
+// written to rows[g], and `kernel` is the calling thread's own result of make().
+template <class T, class Make, class Visit>
+void for_panels(const Sequences& Y, Align align, Index width, T* out, const Workers& available,
+                Make make, Visit visit) {
+  std::vector<Index> members = all_members(Y), first_frame(Y.count);
+  std::exclusive_scan(Y.lengths, Y.lengths + Y.count, first_frame.begin(), Index{0});
+  const auto groups = make_groups(Y, members, L);
+  const Workers workers = available.sized_for(4 * Y.frames() * Y.m * std::min<Index>(width, 10));
+  std::vector<Panel<double>> panels(workers.count);
+  std::vector<decltype(make())> kernels;
+  for (int worker = 0; worker < workers.count; ++worker) kernels.push_back(make());
+  parallel_for(workers, groups.size(), [&](Index task, int worker) {
+    const auto [first, count] = groups[task];
+    T* rows[L];
+    for (Index g = 0; g < count; ++g) rows[g] = out + first_frame[members[first + g]] * width;
+    panels[worker].pack(Y, &members[first], count, align);
+    visit(kernels[worker], panels[worker], rows);
+  });
+}
+
+// Writes value(i, column) for every frame of every sequence of a panel.
+template <class T, class Value>
+void unpack(const Panel<double>& panel, Index width, T* const* rows, Value value) {
+  for (Index g = 0; g < panel.count; ++g) {
+    for (Index t = 0; t < panel.length[g]; ++t) {
+      const Index column = (panel.start[g] + t) * panel.group + g;
+      for (Index i = 0; i < width; ++i) rows[g][t * width + i] = static_cast<T>(value(i, column));
+    }
+  }
+}
+
+}  // namespace
+
+template <class T>
+void read_values(const Sequences& Y, const Workers& workers, T* out) {
+  for_panels(
+      Y, Align::start, Y.m, out, workers, [] { return 0; },
+      [](int, const Panel<double>& panel, T* const* rows) {
+        unpack(panel, panel.m, rows, [&](Index j, Index column) { return panel.value(j, column); });
+      });
+}
+template void read_values(const Sequences&, const Workers&, float*);
+template void read_values(const Sequences&, const Workers&, double*);
+
+void filtered_means(const FilterPlan& plan, const Sequences& Y, const Workers& workers,
+                    double* out) {
+  for_panels(
+      Y, Align::start, plan.n, out, workers, [] { return Filter<double>(); },
+      [&](Filter<double>& filter, Panel<double>& panel, double* const* rows) {
+        filter.run(plan, panel, Residual::subtracted, rows);
+      });
+}
+
+void smoothed_means(const SmootherPlan& plan, const Sequences& Y, const Workers& workers,
+                    double* out) {
+  const Index n = plan.model.n();
+  for_panels(
+      Y, Align::end, n, out, workers, [&] { return Smoother(plan); },
+      [&](Smoother& smoother, Panel<double>& panel, double* const* rows) {
+        smoother.run(panel);
+        unpack(panel, n, rows, [&](Index i, Index column) { return smoother.state(i)[column]; });
+      });
+}
+
+void smoothed_covariances(const SmootherPlan& plan, Index length, double* H, double* cross) {
+  const Index n = plan.model.n();
+  plan.covariances({{length, 1.0}}, [&](Index left, const Matrix& now, const Matrix& lagged) {
+    const Index t = length - left;
+    std::copy_n(now.data(), n * n, H + t * n * n);
+    if (t > 0) Eigen::Map<RowMatrix>(cross + (t - 1) * n * n, n, n) = lagged;
+  });
+}
+
+}  // namespace dtcore

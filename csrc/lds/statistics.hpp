@@ -1,0 +1,38 @@
+// The E-step: weighted sums of smoothed moments, which are all that the M-step reads. Smoothing and
+// summing are fused, so no more than a panel's states are ever stored.
+#pragma once
+
+#include <vector>
+
+#include "lds/sequences.hpp"
+#include "lds/texture.hpp"
+#include "support/parallel.hpp"
+
+namespace dtcore {
+
+// Here y is a frame less the model's present mean, which keeps the sums small.
+struct Statistics {
+  Statistics(Index n, Index m);
+  Statistics& operator+=(const Statistics& other);
+
+  double sequences = 0, frames = 0, yy = 0;
+  Column y, x, x_first;
+  Matrix yx;                     // (m, n)
+  Matrix xx, xx_first, xx_last;  // over all frames, first frames and last frames
+  Matrix lag;                    // x[t+1] x[t]'
+};
+
+// Base textures for HEM. Sequence i of the data is then the mean video of stack[index[i]].
+struct Sources {
+  TextureStack stack;
+  const std::int64_t* index;
+  Index count, frames;
+};
+
+// Statistics for each model, where weights (N, K) is row-major and only its positive entries cost
+// anything. With `sources`, they are expectations over each source's own distribution.
+std::vector<Statistics> collect(const TextureStack& models, const Sequences& Y,
+                                const double* weights, const Sources* sources,
+                                const Workers& workers);
+
+}  // namespace dtcore

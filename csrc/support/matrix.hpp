@@ -1,0 +1,43 @@
+// Dense float64 algebra. The matrices are Eigen's, column-major. Products and the two eliminations
+// have kernels of their own, since at the size of a state Eigen spends most of its time on set-up.
+#pragma once
+
+#include <Eigen/Core>
+
+#include "support/simd.hpp"
+
+namespace dtcore {
+
+using Matrix = Eigen::MatrixXd;
+using Column = Eigen::VectorXd;
+using MatrixRef = Eigen::Ref<const Matrix>;
+using RowMatrix = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
+
+// A B, and A B'.
+Matrix mul(const MatrixRef& A, const MatrixRef& B);
+Matrix mul_t(const MatrixRef& A, const MatrixRef& B);
+
+inline Matrix symmetric(const Matrix& X) { return 0.5 * (X + X.transpose()); }
+
+// Y M^-1, by Gauss-Jordan elimination with partial pivoting.
+Matrix divide(const MatrixRef& Y, const MatrixRef& M);
+
+// Applies an orthogonal transformation to the columns of [L X], where L has k columns and is lower
+// triangular, so that L stays so and the first k rows of X become zero. L L' + X X' is unchanged.
+void triangularise(Matrix& L, Matrix& X);
+
+// Whether two positive semidefinite matrices agree to rounding, whatever the scale of each state.
+bool settled(const Matrix& X, const Matrix& before);
+
+// Eigen's factorisations, compiled once in factor.cpp.
+
+// A lower triangular L with L L' = P, for P positive semidefinite.
+Matrix square_root(const Matrix& P);
+
+// C = U B, where U has min(rows, columns) orthonormal columns and B is upper triangular.
+void thin_qr(const Matrix& C, Matrix& U, Matrix& B);
+
+// The symmetric P, with every eigenvalue below `floor` raised to it.
+Matrix floor_eigenvalues(const Matrix& P, double floor);
+
+}  // namespace dtcore

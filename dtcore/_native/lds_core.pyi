@@ -1,0 +1,56 @@
+"""The native half of dtcore.lds. Per-frame results list the sequences one after another."""
+
+from typing import Any, TypeAlias
+
+from dtcore.lds.sequences import Sequences
+from dtcore.lds.stack import Stack
+from dtcore.support.checks import Array
+
+# HEM's base textures, and for each sequence the index of the one whose mean video it is.
+_Sources: TypeAlias = tuple[Stack, Array]
+
+class Plans:
+    """Kalman filters for sequences of up to `frames` frames."""
+
+    frames: int
+    def __init__(self, models: Stack, frames: int, threads: int, /) -> None: ...
+    def score(
+        self, Y: Sequences, wanted: Array | None, contenders_only: bool, threads: int, /
+    ) -> Array:
+        """Log-likelihoods (N, K); see csrc/lds/score.hpp."""
+    def log_peaks(self) -> Array:
+        """Each model's log-density at its own mean video."""
+
+def values32(Y: Sequences, threads: int, /) -> Array: ...
+def values64(Y: Sequences, threads: int, /) -> Array: ...
+def filter(model: Stack, Y: Sequences, threads: int, /) -> tuple[Array, Array]:
+    """Filtered means, and the covariances for the longest sequence."""
+
+def smooth(
+    model: Stack, Y: Sequences, threads: int, /
+) -> tuple[Array, dict[int, tuple[Array, Array]]]:
+    """Smoothed means, and covariances and cross-covariances for each length."""
+
+def subtract_spread(
+    models: Stack, mean_videos: Sequences, sources: _Sources, scores: Array, threads: int, /
+) -> None:
+    """Turns the scores of the sources' mean videos into expected log-likelihoods, in place."""
+
+def posterior(scores: Array, weights: Array, sharpness: Array, /) -> tuple[Array, Array, Array]:
+    """Shares (N, K), log totals and labels; see csrc/lds/posterior.hpp."""
+
+def statistics(
+    models: Stack, Y: Sequences, weights: Array, sources: _Sources | None, threads: int, /
+) -> list[dict[str, Any]]:
+    """The fields of csrc/lds/statistics.hpp for each model."""
+
+def update(
+    models: Stack,
+    Y: Sequences,
+    weights: Array,
+    sources: _Sources | None,
+    floor: float,
+    threads: int,
+    /,
+) -> tuple[Array, ...]:
+    """The M-step on those statistics: the fields of a new `Stack`."""

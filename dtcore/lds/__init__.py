@@ -1,0 +1,1 @@
+"""Linear dynamical systems and their mixtures: inference, EM, HEM and distances."""

@@ -1,0 +1,92 @@
+"""Learning textures and mixtures from sequences."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from dtcore.lds.evidence import Evidence, Model
+from dtcore.lds.least_squares import least_squares
+from dtcore.lds.loop import Fit, Loop, component_counts, initial_model
+from dtcore.lds.mixture import Mixture, as_mixture
+from dtcore.lds.sequences import as_sequences
+from dtcore.lds.texture import DynamicTexture
+from dtcore.support.checks import Seed, generator, one_of, real_number, whole_number
+from dtcore.support.progress import progress_bar
+from dtcore.support.resources import serial_blas, thread_count
+
+_START_FRAMES = 5000  # about as many as the principal components of the start need
+
+
+def fit_mixture(
+    Y: Any,
+    n_components: int | Iterable[int],
+    n_states: int = 10,
+    init: Mixture | None = None,
+    max_iter: int = 100,
+    tol: float = 3e-4,
+    floor: float | None = None,
+    *,
+    n_jobs: int | None = None,
+    random_state: Seed = None,
+    progress: bool | None = None,
+) -> Fit:
+    """Fits a mixture of dynamic textures to sequences by EM.
+
+    Args:
+        Y: (N, T, m), one (T, m) sequence, or a list of (T_i, m).
+        n_components: A number, or a range from which BIC picks.
+        n_states: States in each component. With `init`, its own number is kept.
+        init: A mixture to continue from. It is split if it has too few components.
+        max_iter: The most iterations once all the components exist.
+        tol: Stop when an iteration gains fewer nats per value than this.
+        floor: The least variance of r, Q and S, in the data's units. By default, a millionth of
+            the variance of the change from one frame to the next.
+    """
+    Y, rng = as_sequences(Y), generator(random_state)
+    counts = component_counts(n_components, len(Y), "sequences")
+    n_states = whole_number(n_states, "n_states") if init is None else as_mixture(init).stack.n
+    floor = floor if floor is None else real_number(floor, "floor", positive=True)
+    with serial_blas, progress_bar("EM", None, progress) as advance:
+        if init is None or floor is None:
+            count = max(int(_START_FRAMES / Y.lengths.mean()), 32)
+            few = Y if count >= len(Y) else Y.take(_spread(len(Y), count))
+            stack, floor = least_squares(few, n_states, floor, rng)
+        evidence = replace(Evidence.of_sequences(Y, thread_count(n_jobs)), floor=floor)
+        start = (
+            Model(stack, np.ones(1)) if init is None else initial_model(init, counts[0], evidence)
+        )
+        return Loop(evidence, max_iter, tol, rng, advance).best_fit(counts, start)
+
+
+def fit_texture(
+    Y: Any,
+    n_states: int = 10,
+    method: str = "em",
+    *,
+    max_iter: int = 100,
+    tol: float = 1e-5,
+    floor: float | None = None,
+    n_jobs: int | None = None,
+    random_state: Seed = None,
+    progress: bool | None = None,
+) -> DynamicTexture:
+    """Fits one dynamic texture to all the sequences. The options are those of `fit_mixture`.
+
+    `method="svd"` stops at EM's starting point: principal components, then regression.
+    """
+    one_of(method, "method", ("em", "svd"))
+    if method == "em":
+        options: Any = {"n_jobs": n_jobs, "random_state": random_state, "progress": progress}
+        fit = fit_mixture(Y, 1, n_states, None, max_iter, tol, floor, **options)
+        return fit.mixture.components[0]
+    floor = floor if floor is None else real_number(floor, "floor", positive=True)
+    n_states, rng = whole_number(n_states, "n_states"), generator(random_state)
+    with serial_blas:
+        return DynamicTexture.from_stack(least_squares(as_sequences(Y), n_states, floor, rng)[0])
+
+
+def _spread(total: int, count: int) -> Any:
+    """`count` indices by the golden ratio, which no period in the data's order can alias."""
+    return np.unique((np.arange(count) * 0.6180339887 % 1 * total).astype(int))

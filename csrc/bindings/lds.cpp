@@ -1,5 +1,6 @@
 // The functions of dtcore/_native/lds_core.pyi, which documents them.
 #include <optional>
+#include <set>
 
 #include "bindings/lds_views.hpp"
 #include "lds/expectation.hpp"
@@ -25,44 +26,56 @@ Array<> to_array(const Matrix& matrix) {
 
 Array<> to_array(const Column& column) { return Array<>(column.size(), column.data()); }
 
-struct Plans {
-  Plans(const py::object& stack, Index length, int threads) : frames(length) {
-    const StackView models(stack);
-    if (frames < 1) throw py::value_error("a plan needs at least one frame");
-    const Index n = models.n;
-    const double flops = models.count * n * n * (100.0 * frames * n + 10 * models.m);
-    const Workers workers = interruptible(threads).sized_for(flops);
+class Plans {
+ public:
+  Plans(const py::object& stack, const Array<std::int64_t>& lengths, int threads) : models_(stack) {
+    const std::set<Index> sorted(lengths.data(), lengths.data() + lengths.size());
+    if (sorted.empty() || *sorted.begin() < 1) throw py::value_error("lengths must be positive");
     py::gil_scoped_release release;
-    plans.resize(models.count);
-    parallel_for(workers, models.count,
-                 [&](Index k, int) { plans[k] = FilterPlan(models[k], frames); });
+    plans_.emplace(models_, std::vector<Index>(sorted.begin(), sorted.end()),
+                   interruptible(threads));
+  }
+
+  bool covers(const Array<std::int64_t>& lengths) const {
+    return std::all_of(lengths.data(), lengths.data() + lengths.size(), [&](Index length) {
+      return std::binary_search(plans_->lengths.begin(), plans_->lengths.end(), length);
+    });
   }
 
   Array<> score(const py::object& sequences, const py::object& wanted, bool contenders_only,
                 int threads) const {
-    const SequencesView Y(sequences, plans[0].m);
-    if (Y.longest() > frames) throw py::value_error("a sequence is longer than the plans");
-    const Shape shape{Y.count, static_cast<Index>(plans.size())};
+    const SequencesView Y(sequences, models_.m);
+    if (!covers(Array<std::int64_t>(sequences.attr("lengths"))))
+      throw py::value_error("a length was not planned for");
+    const Shape shape{Y.count, models_.count};
     std::optional<Array<bool>> mask;
     if (!wanted.is_none()) require_shape(mask.emplace(wanted), shape, "wanted");
     Array<> scores(shape);
     {
       py::gil_scoped_release release;
-      dtcore::score(plans, Y, {mask ? mask->data() : nullptr, contenders_only},
+      dtcore::score(*plans_, Y, {mask ? mask->data() : nullptr, contenders_only},
                     interruptible(threads), scores.mutable_data());
     }
     return scores;
   }
 
-  Array<> log_peaks() const {
-    Array<> peaks(plans.size());
-    for (std::size_t k = 0; k < plans.size(); ++k) peaks.mutable_at(k) = plans[k].log_peak(frames);
-    return peaks;
-  }
-
-  Index frames;
-  std::vector<FilterPlan> plans;
+ private:
+  StackView models_;
+  std::optional<ScorePlans> plans_;
 };
+
+Array<> log_peaks(const py::object& stack, Index frames, int threads) {
+  const StackView models(stack);
+  if (frames < 1) throw py::value_error("a plan needs at least one frame");
+  Array<> peaks(models.count);
+  {
+    py::gil_scoped_release release;
+    parallel_for(interruptible(threads), models.count, [&](Index k, int) {
+      peaks.mutable_data()[k] = FilterPlan(models[k], frames).log_peak(frames);
+    });
+  }
+  return peaks;
+}
 
 template <class T>
 Array<T> values(const py::object& sequences, int threads) {
@@ -199,10 +212,10 @@ py::tuple update(const py::object& stack, const py::object& sequences, const Arr
 
 void bind_lds(py::module_& module) {
   py::class_<Plans>(module, "Plans", py::module_local())
-      .def(py::init<const py::object&, Index, int>())
-      .def_readonly("frames", &Plans::frames)
-      .def("score", &Plans::score)
-      .def("log_peaks", &Plans::log_peaks);
+      .def(py::init<const py::object&, const Array<std::int64_t>&, int>())
+      .def("covers", &Plans::covers)
+      .def("score", &Plans::score);
+  module.def("log_peaks", &log_peaks);
   module.def("values32", &values<float>);
   module.def("values64", &values<double>);
   module.def("filter", &filter);

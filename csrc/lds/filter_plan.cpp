@@ -5,27 +5,14 @@
 #include "support/parallel.hpp"
 
 namespace dtcore {
-namespace {
-
-void append(std::vector<double>& to, const Matrix& values) {
-  to.insert(to.end(), values.data(), values.data() + values.size());
-}
-
-std::vector<float> narrow(const std::vector<double>& values) {
-  return {values.begin(), values.end()};
-}
-
-}  // namespace
 
 FilterPlan::FilterPlan(const Texture& model, Index frames, double* covariances)
-    : n(model.n()), m(model.m()), q(std::min(n, m)), r(model.r), mean(model.mean) {
+    : A(model.A), mu(model.mu), mean(model.mean), r(model.r) {
+  const Index n = model.n(), m = model.m(), q = std::min(n, m);
   Matrix U, B;
   thin_qr(model.C, U, B);
-  state_energy = B.colwise().squaredNorm();
-  append(full.Ut, U.transpose());
-  append(full.minus_B, -B);
-  append(full.A, model.A);
-  append(full.mu, model.mu);
+  Ut = U.transpose();
+  minus_B = -B;
 
   const double noise_log_peak = -0.5 * m * std::log(2 * EIGEN_PI * r);
   const Matrix root_Q = square_root(model.Q);
@@ -37,13 +24,10 @@ FilterPlan::FilterPlan(const Texture& model, Index frames, double* covariances)
     triangularise(left, right);
     const Matrix root_innovation = left.topRows(q);
     left.topRows(q).setIdentity();
-    const Matrix gains = divide(left, root_innovation);
-    append(full.steps, gains.topRows(q));
-    append(full.steps, gains.bottomRows(n));
-    const auto spread = root_innovation.diagonal().array().abs() / std::sqrt(r);
-    const double volume = spread.prod();
-    steady_log_peak =
-        noise_log_peak - (std::isfinite(volume) ? std::log(volume) : spread.log().sum());
+    double log_spread;
+    const Matrix gains = divide(left, root_innovation / std::sqrt(r), &log_spread) / std::sqrt(r);
+    steps.push_back({gains.topRows(q).transpose(), gains.bottomRows(n)});
+    steady_log_peak = noise_log_peak - log_spread;
     log_peaks.push_back(log_peaks.back() + steady_log_peak);
 
     filtered.swap(before);
@@ -58,8 +42,6 @@ FilterPlan::FilterPlan(const Texture& model, Index frames, double* covariances)
     L = root_Q;
     triangularise(L, moved);
   }
-  single = {narrow(full.Ut), narrow(full.minus_B), narrow(full.A), narrow(full.mu),
-            narrow(full.steps)};
 }
 
 }  // namespace dtcore

@@ -24,48 +24,28 @@
 
 namespace dtcore {
 
-// The filter's matrices in the kernel's precision, column-major.
-template <class T>
-struct FilterGains {
-  std::vector<T> Ut;       // (q, m)
-  std::vector<T> minus_B;  // (q, n), upper triangular
-  std::vector<T> A, mu;
-  std::vector<T> steps;  // for each step: W (q, q), lower triangular, then K (n, q)
-};
-
 struct FilterPlan {
+  struct Step {
+    Matrix Wt, K;  // Wt = W'
+  };
+
   FilterPlan() = default;
   // If `covariances` is given, it receives the filtered covariances, (frames, n, n).
   FilterPlan(const Texture& model, Index frames, double* covariances = nullptr);
 
-  template <class T>
-  const FilterGains<T>& gains() const {
-    if constexpr (std::is_same_v<T, float>) {
-      return single;
-    } else {
-      return full;
-    }
-  }
-
-  template <class T>
-  const T* step(Index t) const {
-    return gains<T>().steps.data() + std::min(t, planned() - 1) * q * (q + n);
-  }
+  const Step& step(Index t) const { return steps[std::min<Index>(t, steps.size() - 1)]; }
 
   // The log-density of a sequence of this length, were its quadratic term zero.
   double log_peak(Index length) const {
-    const Index known = std::min(length, planned());
+    const Index known = std::min<Index>(length, steps.size());
     return log_peaks[known] + (length - known) * steady_log_peak;
   }
 
-  Index planned() const { return log_peaks.size() - 1; }
-
-  Index n, m, q;
-  double r, steady_log_peak;
-  Column mean, state_energy;  // state_energy: |column j of C|^2
+  Matrix Ut, minus_B, A;
+  Column mu, mean;
+  double r = 0, steady_log_peak = 0;
+  std::vector<Step> steps;
   std::vector<double> log_peaks{0};
-  FilterGains<double> full;
-  FilterGains<float> single;
 };
 
 }  // namespace dtcore

@@ -178,13 +178,22 @@ void Panel<T>::split_means(const Sequences& Y) {
 }
 
 template <class T>
-const T* Panel<T>::set_origin(const double* mean) {
-  T* __restrict to = values_.data() + slabs * m * L;
-  const double* __restrict from = means_.data();
-  for (Index j = 0; j < m; ++j) {
-    for (int l = 0; l < L; ++l) to[j * L + l] = static_cast<T>(from[j * L + l] - mean[j]);
+auto Panel<T>::set_origin(const double* mean) -> std::array<double, L> {
+  constexpr int W = kWidth<double>;
+  T* to = values_.data() + slabs * m * L;
+  const double* from = means_.data();
+  Vector<double> squares[L / W] = {};
+  for (Index j = 0, channels = m; j < channels; ++j) {
+    const double level = mean[j];
+    DTCORE_UNROLL for (int c = 0; c < L / W; ++c) {
+      const auto offset = load(from + j * L + c * W) - level;
+      store(to + j * L + c * W, __builtin_convertvector(offset, Vector<T, W>));
+      squares[c] += offset * offset;
+    }
   }
-  return to;
+  std::array<double, L> lengths;
+  for (int c = 0; c < L / W; ++c) store(&lengths[c * W], squares[c]);
+  return lengths;
 }
 
 template class Panel<float>;

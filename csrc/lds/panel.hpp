@@ -20,6 +20,17 @@ template <class T>
 constexpr int kLanes = kTileColumns * kWidth<T>;
 constexpr std::integral_constant<int, kTileColumns> kPanelWidth;
 
+// One value for each lane of a panel, in registers.
+template <class T>
+using Lanes = Tile<Vector<T>, 1, kTileColumns>;
+
+template <class T>
+DTCORE_INLINE std::array<T, kLanes<T>> spill(Lanes<T> lanes) {
+  std::array<T, kLanes<T>> values;
+  lanes.each([&](int, int j, Vector<T> v) { store(&values[j * kWidth<T>], v); });
+  return values;
+}
+
 // Whether sequences of different lengths share their first frame or their last.
 enum class Align { start, end };
 
@@ -31,8 +42,9 @@ class Panel {
   // Reads `count` <= L sequences, of which the first is the longest.
   void pack(const Sequences& Y, const Index* members, Index count, Align align);
 
-  // Writes each sequence's temporal mean less `mean` to the slab after the last, and returns it.
-  const T* set_origin(const double* mean);
+  // Writes each sequence's temporal mean less `mean` to the slab after the last, and returns the
+  // squared length of that offset in each lane.
+  std::array<double, L> set_origin(const double* mean);
 
   // (m, L). Columns outside their sequence are zero.
   const T* slab(Index s) const { return values_.data() + s * m * L; }

@@ -1,26 +1,48 @@
 // Log-likelihoods of many sequences under many models.
 //
-// Each panel stays in cache while every model visits it. Data of 32 bits or fewer are filtered in
-// float32. Scores whose error estimate is too large are redone in float64, and then, if need be,
-// with the residual formed explicitly.
+// Each panel stays in cache while every model visits it. A score is first taken the quick way, in
+// float32 if the data have 32 bits or fewer. If its error estimate is too large it is redone in
+// float64, and then, if need be, by the square-root filter.
 #pragma once
 
+#include <mutex>
+
 #include "lds/filter_plan.hpp"
+#include "lds/quick_plan.hpp"
 #include "lds/sequences.hpp"
 #include "support/parallel.hpp"
 
 namespace dtcore {
 
+// Everything about a set of models that does not depend on the data. Threads may share it.
+class ScorePlans {
+ public:
+  // `lengths` is sorted, and holds the length of every sequence that will be scored.
+  ScorePlans(const TextureStack& models, std::vector<Index> lengths, const Workers& workers);
+
+  Index size() const { return quick_.size(); }
+  const QuickPlan& quick(Index k) const { return quick_[k]; }
+  const FilterPlan& careful(Index k) const;  // made on first use
+
+  const TextureStack models;
+  const std::vector<Index> lengths;
+
+ private:
+  std::vector<QuickPlan> quick_;
+  mutable std::vector<FilterPlan> careful_;
+  mutable std::vector<std::mutex> locks_;
+};
+
 struct ScoreOptions {
   // (N, K), or null for all pairs. The others get -infinity. It saves most when neighbouring
   // sequences want the same models.
   const bool* wanted = nullptr;
-  // Keep float32 scores that are far below the sequence's best, however large their error.
+  // Keep scores that are far below the sequence's best, whatever their rounding error.
   bool contenders_only = false;
 };
 
-// Writes (N, K) log-likelihoods, row-major. The plans must cover the longest sequence.
-void score(const std::vector<FilterPlan>& plans, const Sequences& Y, const ScoreOptions& options,
+// Writes (N, K) log-likelihoods, row-major.
+void score(const ScorePlans& plans, const Sequences& Y, const ScoreOptions& options,
            const Workers& workers, double* out);
 
 }  // namespace dtcore

@@ -6,11 +6,11 @@ namespace dtcore {
 namespace {
 
 // For a state with prior covariance P that meets the information I: [P; X'] (1 + I P)^-1.
-Matrix condition(const Matrix& P, const Matrix& I, const MatrixRef& X) {
+Matrix condition(const Matrix& P, const Matrix& I, const MatrixRef& X, double& log_volume) {
   Matrix stacked(P.rows() + X.cols(), P.rows()), M = mul(I, P);
   stacked << P, X.transpose();
   M.diagonal().array() += 1;
-  return divide(stacked, M);
+  return divide(stacked, M, &log_volume);
 }
 
 }  // namespace
@@ -21,17 +21,19 @@ SmootherPlan::SmootherPlan(Texture texture, Index frames)
   Matrix I = K;
   for (Index left = 1; left <= frames; ++left) {
     check_cancelled();
-    const Matrix solved = condition(model.Q, I, model.A);
+    double log_volume;
+    const Matrix solved = condition(model.Q, I, model.A, log_volume);
     const auto Ft = solved.bottomRows(n);
-    steps_.push_back({I, Ft.transpose(), Ft, symmetric(solved.topRows(n))});
+    steps_.push_back({I, Ft.transpose(), Ft, symmetric(solved.topRows(n)), log_volume});
     I = K + symmetric(mul(Ft, mul(I, model.A)));
     if (settled(I, steps_.back().I)) break;
   }
 }
 
 SmootherPlan::Start SmootherPlan::start(Index length) const {
-  const Matrix solved = condition(model.S, step(length).I, model.mu);
-  return {symmetric(solved.topRows(model.n())), solved.bottomRows(1).transpose()};
+  double log_volume;
+  const Matrix solved = condition(model.S, step(length).I, model.mu, log_volume);
+  return {symmetric(solved.topRows(model.n())), solved.bottomRows(1).transpose(), log_volume};
 }
 
 void SmootherPlan::covariances(const LengthWeights& weights, const Visitor& visit) const {

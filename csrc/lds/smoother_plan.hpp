@@ -27,10 +27,12 @@ class SmootherPlan {
  public:
   struct Step {
     Matrix I, F, Ft, E;  // Ft = F'. F and E lead to the frame that I belongs to.
+    double log_volume;   // log det(1 + Q I)
   };
   struct Start {
     Matrix E;
     Column x;
+    double log_volume;
   };
 
   SmootherPlan() = default;
@@ -38,6 +40,8 @@ class SmootherPlan {
 
   // The step into the frame from which `left` frames remain, itself included.
   const Step& step(Index left) const { return steps_[std::min<Index>(left, steps_.size()) - 1]; }
+
+  Index planned() const { return steps_.size(); }  // later steps repeat the last
 
   Start start(Index length) const;
 

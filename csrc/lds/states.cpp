@@ -58,9 +58,9 @@ template void read_values(const Sequences&, const Workers&, double*);
 void filtered_means(const FilterPlan& plan, const Sequences& Y, const Workers& workers,
                     double* out) {
   for_panels(
-      Y, Align::start, plan.n, out, workers, [] { return Filter<double>(); },
-      [&](Filter<double>& filter, Panel<double>& panel, double* const* rows) {
-        filter.run(plan, panel, Residual::subtracted, rows);
+      Y, Align::start, plan.A.rows(), out, workers, [] { return Filter(); },
+      [&](Filter& filter, Panel<double>& panel, double* const* rows) {
+        filter.run(plan, panel, rows);
       });
 }
 

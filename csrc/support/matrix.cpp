@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "support/tile.hpp"
 
@@ -62,18 +63,21 @@ Matrix mul_t(const MatrixRef& A, const MatrixRef& B) {
 }
 
 // Column operations that turn M into the identity turn Y, stacked below it, into Y M^-1.
-Matrix divide(const MatrixRef& Y, const MatrixRef& M) {
+Matrix divide(const MatrixRef& Y, const MatrixRef& M, double* log_determinant) {
   const Index n = M.rows();
   Matrix work = padded(n + Y.rows(), n);
   work.topRows(n) = M;
   work.middleRows(n, Y.rows()) = Y;
   const Index rows = work.rows();
+  double log_product = 0, product = 1;  // of the pivots; a logarithm is taken only to stay in range
   for (Index i = 0; i < n; ++i) {
     Index largest;
     work.row(i).tail(n - i).cwiseAbs().maxCoeff(&largest);
     if (largest > 0) work.col(i).swap(work.col(i + largest));
     double* pivot = &work(0, i);
     const double inverse = 1 / pivot[i];
+    product *= std::abs(pivot[i]);
+    if (product > 1e50 || product < 1e-50) log_product += std::log(std::exchange(product, 1));
     const Index first = i / kStep * kStep;
     for (Index row = first; row < rows; row += kStep)
       store(pivot + row, load(pivot + row) * inverse);
@@ -86,6 +90,7 @@ Matrix divide(const MatrixRef& Y, const MatrixRef& M) {
       }
     }
   }
+  if (log_determinant) *log_determinant = log_product + std::log(product);
   return work.middleRows(n, Y.rows());
 }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <Eigen/Core>
+#include <vector>
 
 #include "support/simd.hpp"
 
@@ -19,8 +20,12 @@ Matrix mul_t(const MatrixRef& A, const MatrixRef& B);
 
 inline Matrix symmetric(const Matrix& X) { return 0.5 * (X + X.transpose()); }
 
-// Y M^-1, by Gauss-Jordan elimination with partial pivoting.
-Matrix divide(const MatrixRef& Y, const MatrixRef& M);
+inline void append(std::vector<double>& to, const Matrix& values) {
+  to.insert(to.end(), values.data(), values.data() + values.size());
+}
+
+// Y M^-1, by Gauss-Jordan elimination with partial pivoting. It can also give log |det M|.
+Matrix divide(const MatrixRef& Y, const MatrixRef& M, double* log_determinant = nullptr);
 
 // Applies an orthogonal transformation to the columns of [L X], where L has k columns and is lower
 // triangular, so that L stays so and the first k rows of X become zero. L L' + X X' is unchanged.

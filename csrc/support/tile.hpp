@@ -28,13 +28,13 @@ struct Tile {
     }
   }
 
-  // Adds the term k to rows [first, last).
+  // Adds the term k to the first `rows` rows.
   template <class A, class B>
-  DTCORE_INLINE void add_term(Index k, int first, int last, A a, B b) {
+  DTCORE_INLINE void add_term(Index k, int rows, A a, B b) {
     V right[Columns];
     DTCORE_UNROLL for (int j = 0; j < Columns; ++j) right[j] = b(k, j);
     DTCORE_UNROLL for (int i = 0; i < Rows; ++i) {
-      if (i < first || i >= last) continue;
+      if (i >= rows) continue;
       const auto left = a(i, k);
       DTCORE_UNROLL for (int j = 0; j < Columns; ++j) v[i][j] += left * right[j];
     }
@@ -43,15 +43,13 @@ struct Tile {
   // Adds the terms k in [begin, end).
   template <class A, class B>
   DTCORE_INLINE void add(Index begin, Index end, A a, B b) {
-    _Pragma("GCC unroll 2") for (Index k = begin; k < end; ++k) add_term(k, 0, Rows, a, b);
+    _Pragma("GCC unroll 2") for (Index k = begin; k < end; ++k) add_term(k, Rows, a, b);
   }
 
-  // Adds the terms in [begin, begin + Rows), where that square of a is triangular.
-  template <bool Upper, class A, class B>
-  DTCORE_INLINE void add_triangle(Index begin, A a, B b) {
-    DTCORE_UNROLL for (int k = 0; k < Rows; ++k) {
-      add_term(begin + k, Upper ? 0 : k, Upper ? k + 1 : Rows, a, b);
-    }
+  // Adds the terms in [begin, begin + Rows), where that square of a is upper triangular.
+  template <class A, class B>
+  DTCORE_INLINE void add_upper_triangle(Index begin, A a, B b) {
+    DTCORE_UNROLL for (int k = 0; k < Rows; ++k) add_term(begin + k, k + 1, a, b);
   }
 };
 

@@ -10,16 +10,17 @@ from dtcore.support.checks import Array
 _Sources: TypeAlias = tuple[Stack, Array]
 
 class Plans:
-    """Kalman filters for sequences of up to `frames` frames."""
+    """What scoring needs of the models, for sequences of these lengths."""
 
-    frames: int
-    def __init__(self, models: Stack, frames: int, threads: int, /) -> None: ...
+    def __init__(self, models: Stack, lengths: Array, threads: int, /) -> None: ...
+    def covers(self, lengths: Array, /) -> bool: ...
     def score(
         self, Y: Sequences, wanted: Array | None, contenders_only: bool, threads: int, /
     ) -> Array:
         """Log-likelihoods (N, K); see csrc/lds/score.hpp."""
-    def log_peaks(self) -> Array:
-        """Each model's log-density at its own mean video."""
+
+def log_peaks(models: Stack, frames: int, threads: int, /) -> Array:
+    """Each model's log-density at its own mean video."""
 
 def values32(Y: Sequences, threads: int, /) -> Array: ...
 def values64(Y: Sequences, threads: int, /) -> Array: ...

@@ -88,8 +88,8 @@ class Evidence:
         """(N, K), with -inf for pairs that are not `wanted`."""
         work = f"Comparing {len(self):,} items with {stack.K:,} components"
         require_memory(40.0 * len(self) * stack.K, work, "use fewer components, or fit in parts")
-        plans = lds_core.Plans(stack, self.Y.longest, self.threads)
-        scores = plans.score(self.Y, wanted, True, self.threads)
+        plans = lds_core.Plans(stack, self.Y.lengths, self.threads)
+        scores = plans.score(self.Y, wanted, not self.sources, self.threads)
         if self.sources:
             lds_core.subtract_spread(stack, self.Y, self.sources, scores, self.threads)
             if not (scores < np.inf).all():

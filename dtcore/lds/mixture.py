@@ -104,8 +104,8 @@ class Mixture:
         size = 16.0 * len(Y) * len(self)
         require_memory(size, f"Scoring {len(Y):,} sequences", "score them in batches")
         plans = vars(self).get("_plans")
-        if plans is None or plans.frames < Y.longest:
-            plans = vars(self)["_plans"] = lds_core.Plans(self.stack, Y.longest, threads)
+        if plans is None or not plans.covers(Y.lengths):
+            plans = vars(self)["_plans"] = lds_core.Plans(self.stack, Y.lengths, threads)
         return plans.score(Y, None, contenders_only, threads)
 
     def component_log_likelihood(self, Y: Any, *, n_jobs: int | None = None) -> Array:

@@ -77,7 +77,7 @@ class DynamicTexture:
     def log_likelihood(self, Y: Any, *, n_jobs: int | None = None) -> Any:
         """The log-density of each sequence, (N,); a float for one sequence."""
         Y, threads = as_sequences(Y, self.n_channels), thread_count(n_jobs)
-        scores = lds_core.Plans(self.stack, Y.longest, threads).score(Y, None, False, threads)
+        scores = lds_core.Plans(self.stack, Y.lengths, threads).score(Y, None, False, threads)
         return float(scores[0, 0]) if Y.form == "one" else scores[:, 0]
 
     def filter(self, Y: Any, *, n_jobs: int | None = None) -> Any:

@@ -21,6 +21,7 @@ from .recognition.avdl_classifier import AVDLClassifier as AVDLClassifier
 from .recognition.bag_of_systems import BagOfSystems as BagOfSystems
 from .recognition.classifier import VideoClassifier as VideoClassifier
 from .recognition.clustering import VideoClustering as VideoClustering
+from .recognition.evaluation import Evaluation as Evaluation
 from .recognition.evaluation import evaluate as evaluate
 from .recognition.index import VideoIndex as VideoIndex
 from .recognition.martin_classifier import MartinClassifier as MartinClassifier

@@ -29,8 +29,8 @@ _classes: dict[str, type] = {}
 def storable(cls: _Class) -> _Class:
     """Lets `save` and `load` handle a class, under its bare name.
 
-    A dataclass is stored as its `__init__` fields. Any other class is stored as an estimator: its
-    parameters, and its attributes that end in an underscore. To choose its own form, a class
+    An estimator is stored as its parameters and its attributes that end in an underscore; any
+    other class as the `__init__` fields of a dataclass. To choose its own form, a class
     defines `__stored__(self) -> dict` and the class method `__restore__(cls, state)`.
     """
     if _classes.get(cls.__name__, cls).__module__ != cls.__module__:
@@ -154,7 +154,7 @@ def _is_learned(name: str) -> bool:
 def _state(value: Any) -> dict[str, Any]:
     if hasattr(value, "__stored__"):
         return value.__stored__()
-    if dataclasses.is_dataclass(value):
+    if not hasattr(value, "get_params"):
         return {f.name: getattr(value, f.name) for f in dataclasses.fields(value) if f.init}
     return value.get_params(deep=False) | {k: v for k, v in vars(value).items() if _is_learned(k)}
 
@@ -162,8 +162,8 @@ def _state(value: Any) -> dict[str, Any]:
 def _rebuild(cls: Any, state: dict[str, Any]) -> Any:
     if hasattr(cls, "__restore__"):
         return cls.__restore__(state)
-    if dataclasses.is_dataclass(cls):
-        return cls(**state)  # type: ignore[operator]
+    if not hasattr(cls, "get_params"):
+        return cls(**state)
     estimator = cls(**{key: value for key, value in state.items() if not _is_learned(key)})
     for key in filter(_is_learned, state):
         setattr(estimator, key, state[key])

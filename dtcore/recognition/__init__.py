@@ -1,0 +1,1 @@
+"""Jobs on collections of videos, and segmentation."""

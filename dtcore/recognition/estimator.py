@@ -1,0 +1,126 @@
+"""What the estimators of the HEM pipeline share: options, and the two passes over their videos."""
+
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator
+
+from dtcore.lds.mixture import Mixture
+from dtcore.recognition.intake import Intake
+from dtcore.recognition.video_mixtures import Cache, Recipe, VideoMixture
+from dtcore.recognition.workers import Result, raise_faults, run_each
+from dtcore.support.checks import Seed, generator, whole_number
+from dtcore.video.patches import PatchExtractor
+from dtcore.video.reader import VideoReader
+from dtcore.video.source import Source, VideoLike, video_list
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class VideoEstimator(BaseEstimator):
+    """The options that every estimator of the HEM pipeline takes.
+
+    Attributes:
+        reader: Applied to every path, in training and after it.
+        cache: A folder in which each video's mixture is kept, for folds, tasks and reruns.
+        n_jobs: Threads; by default every core that this process may use.
+        progress: Whether to show progress bars; by default on a terminal only.
+    """
+
+    reader: VideoReader | None = None
+    cache: str | os.PathLike[str] | None = None
+    n_jobs: int | None = None
+    random_state: Seed = None
+    progress: bool | None = None
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.two_d_array = False
+        return tags
+
+    def _recipe(self, patches: PatchExtractor | None, n_components: int, n_states: int) -> Recipe:
+        n_states = whole_number(n_states, "n_states")
+        if not isinstance(patches, PatchExtractor | None):
+            raise ValueError(f"patches must be a PatchExtractor or None, not {patches!r}")
+        seed: Any = self.random_state or 0  # without a seed, reruns can still share the cache
+        return Recipe(
+            patches or default_patches(n_states),
+            whole_number(n_components, "n_video_components"),
+            n_states,
+            int(seed if isinstance(seed, Integral) else generator(seed).integers(2**31)),
+        )
+
+    def _learn_each(
+        self, videos: Any, recipe: Recipe, intake: Intake | None = None
+    ) -> tuple[Intake, list[Mixture]]:
+        """Each video's own mixture, and how videos are read: by `intake`, or as suits these."""
+        videos = video_list(videos)
+        intake = intake or Intake.survey(videos, self.reader, recipe.patches)
+        cache = (
+            None if self.cache is None else Cache(self.cache, replace(intake, peak=None), recipe)
+        )
+        names = [_name(video, i) for i, video in enumerate(videos)]
+        found: dict[int, VideoMixture] = {}
+        entries, faults = {}, {}
+        for i, video in enumerate(videos if cache else []):
+            with suppress(OSError, ValueError):  # the fault is reported when the clip is learned
+                assert cache is not None
+                source = intake.open(video, names[i], 1)
+                entries[i] = cache.entry(source), source
+                found |= {i: kept} if (kept := cache.read(entries[i][0])) else {}
+
+        missing = [i for i in range(len(videos)) if i not in found]
+        tasks = [partial(_apply, recipe.learn, intake, videos[i], names[i]) for i in missing]
+        for task, result in run_each(tasks, "Learning clips", self.n_jobs, self.progress):
+            i = missing[task]
+            if isinstance(result, VideoMixture):
+                found[i] = result
+                if cache and i in entries:
+                    cache.write(*entries[i], result)
+            elif cache is None:
+                raise result
+            else:
+                faults[i] = result  # the others go on, and are kept for the rerun
+        raise_faults(faults)
+
+        peaks = [found[i].peak for i in range(len(videos))]
+        intake = replace(intake, peak=intake.peak or sorted(peaks)[len(peaks) // 2] or 1.0)
+        for name, peak in zip(names, peaks, strict=True):
+            intake.check_scale(name, peak)
+        return intake, [found[i].mixture for i in range(len(videos))]
+
+    def _score_each(
+        self, videos: Any, intake: Intake, work: Callable[[Source, int], Result]
+    ) -> np.ndarray:
+        """`work(source, threads)` for each video, stacked."""
+        tasks = [
+            partial(_apply, work, intake, video, _name(video, i))
+            for i, video in enumerate(video_list(videos))
+        ]
+        results = {}
+        for i, result in run_each(tasks, "Scoring clips", self.n_jobs, self.progress):
+            if isinstance(result, Exception):
+                raise result
+            results[i] = result
+        return np.array([results[i] for i in range(len(tasks))])
+
+
+def default_patches(n_states: int) -> PatchExtractor:
+    """Short, contrast-normalised patches with about twice as many pixels as there are states."""
+    side = max(3, int(np.ceil(np.sqrt(1.8 * n_states))))
+    return PatchExtractor(size=(8, side, side), step=(4, 3, 3), normalize="contrast")
+
+
+def _apply(
+    work: Callable[[Source, int], Result], intake: Intake, video: VideoLike, name: str, threads: int
+) -> Result:
+    return work(intake.open(video, name, threads), threads)
+
+
+def _name(video: VideoLike, position: int) -> str:
+    return os.fspath(video) if isinstance(video, str | os.PathLike) else f"video {position}"

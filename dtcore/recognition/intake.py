@@ -1,0 +1,81 @@
+"""How a model reads videos, so that every clip meets it at the same rate, colour and scale."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from dtcore.storage import storable
+from dtcore.video.patches import PatchBlock, PatchExtractor
+from dtcore.video.reader import VideoReader
+from dtcore.video.source import Source, VideoLike, open_video
+
+_SURVEYED = 200  # clips whose headers decide the rate and colour
+_ALL_PATCHES = 30_000  # a clip's first patches, which are all scored
+_PATCHES_PER_FRAME = 24  # scored after those, which keeps up with any decoder
+_GOLDEN = 0.6180339887498949
+
+
+@storable
+@dataclass(frozen=True)
+class Intake:
+    reader: VideoReader | None
+    patches: PatchExtractor
+    fps: float | None
+    color: bool
+    #: The brightest value of a typical training clip, with white at 1.
+    peak: float | None = None
+
+    @classmethod
+    def survey(
+        cls, videos: list[VideoLike], reader: VideoReader | None, patches: PatchExtractor
+    ) -> Self:
+        """Takes the commonest frame rate, or the lower of two; and colour, if all clips have it."""
+        rates: Counter[float] = Counter()
+        color = True
+        for video in videos[:: -(-len(videos) // _SURVEYED)]:
+            with suppress(OSError, ValueError):  # an unreadable clip is reported when it is learned
+                source = open_video(video, reader, n_jobs=1)
+                color &= len(source.frame_shape) == 3 or bool(reader and reader.gray is False)
+                rates.update([source.fps] if source.fps else [])
+        return cls(reader, patches, max(rates, key=lambda r: (rates[r], -r), default=None), color)
+
+    def open(self, video: VideoLike, name: str | None = None, threads: int | None = None) -> Source:
+        reader = replace(self.reader or VideoReader(), gray=not self.color)
+        return open_video(
+            video,
+            reader,
+            gray=not self.color,
+            max_side=self.patches.max_side,
+            fps=self.fps,
+            name=name,
+            n_jobs=threads,
+        )
+
+    def blocks(self, source: Source) -> Iterator[tuple[PatchBlock, float]]:
+        """The patches to score, and how many each stands for: a long clip is thinned evenly."""
+        seen, end, peak = 0, 0, 0.0
+        for block in self.patches.blocks(source):
+            count = len(block.positions)
+            kept = min(count, max(_ALL_PATCHES - seen, _PATCHES_PER_FRAME * (block.end - end)))
+            if kept < count:
+                index = (np.arange(seen, seen + kept) * _GOLDEN % 1 * count).astype(int)
+                block = block.take(np.sort(index))
+            seen, end = seen + kept, block.end
+            if block.peak > peak and block.peak > (self.peak or 0):
+                self.check_scale(source.name, block.peak)
+            peak = max(peak, block.peak)
+            yield block, count / max(kept, 1)
+        self.check_scale(source.name, peak)
+
+    def check_scale(self, name: str, peak: float) -> None:
+        low, high = sorted((peak, self.peak or peak))
+        if low > 0 and (high > 64 * low or (low <= 1.5 and high > 8)):
+            raise ValueError(
+                f"{name} is on another scale than the training clips: its values reach {peak:.3g} "
+                f"times white, and theirs {self.peak:.3g}. Give its white level, as in "
+                "Video(frames, white=255) or --white"
+            )

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .support.checks import Array, Seed, generator, one_of, whole_number
-from .support.resources import require_memory, serial_blas
+from dtcore.support.checks import Array, Seed, generator, one_of, whole_number
+from dtcore.support.resources import require_memory, serial_blas
 
 KINDS = ("water", "flame", "smoke", "rain")
 

@@ -92,13 +92,16 @@ class VideoAnnotator(UsesFeatures):
         """(n_tags, H, W), from 0 to 1: how much each part of the picture looks like each tag."""
         check_is_fitted(self)
         rule, threads = self.rule_, thread_count(self.n_jobs)
-        intake = rule.intake if isinstance(rule, TagModels) else self.features_.intake_
+        intake = self._reading(
+            rule.intake if isinstance(rule, TagModels) else self.features_.intake_
+        )
         source = intake.open(video, threads=threads)
-        grid, sums = PatchGrid(intake.patches, source.frame_shape), 0
+        grid = PatchGrid(intake.patches, source.frame_shape)
+        sums = np.zeros((1 + len(self.tags_), *grid.shape))
         with serial_blas:
             for positions, evidence in self._evidence(source, threads):
-                sums = sums + grid.total(positions, np.c_[np.ones(len(evidence)), evidence])
-            blurred = grid.blur(np.asarray(sums), _BLUR)
+                sums += grid.total(positions, np.c_[np.ones(len(evidence)), evidence])
+            blurred = grid.blur(sums, _BLUR)
             count, maps = blurred[0], blurred[1:] / np.maximum(blurred[0], 1e-300)
             if isinstance(rule, Ridge):
                 maps = expit(self.line_[0] * maps + self.line_[1])

@@ -1,7 +1,7 @@
 """Videos as histograms over a codebook of dynamic textures (section 5.4 of the HEM paper)."""
 
 from copy import copy
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from typing import Any, Self
 
 import numpy as np
@@ -93,7 +93,9 @@ class BagOfSystems(TransformerMixin, VideoEstimator):
 
     def counter(self, *, by_context: bool = False) -> Counter:
         check_is_fitted(self)
-        return Counter(self.intake_, self.codebook_, self.counts == "soft", by_context)
+        return Counter(
+            self._reading(self.intake_), self.codebook_, self.counts == "soft", by_context
+        )
 
     def count(self, videos: Any, *, by_context: bool = False) -> Array:
         """The counts of counting.py for each video."""
@@ -113,9 +115,11 @@ class UsesFeatures(VideoEstimator):
     features: Any
     features_: BagOfSystems
 
-    def _configured(self, features: Any) -> BagOfSystems:
-        options = {field.name: getattr(self, field.name) for field in fields(VideoEstimator)}
-        return features.set_params(**{k: v for k, v in options.items() if v is not None})
+    def _configured(self, features: BagOfSystems) -> BagOfSystems:
+        for option in fields(VideoEstimator):
+            if (value := getattr(self, option.name)) is not None:
+                setattr(features, option.name, value)
+        return features
 
     def _new_features(self) -> BagOfSystems:
         """A copy of `features`: fitted if it is frozen, and otherwise not."""
@@ -123,13 +127,14 @@ class UsesFeatures(VideoEstimator):
         given = self.features.estimator if frozen else self.features
         if not isinstance(given, BagOfSystems | None):
             raise ValueError(f"features must be a BagOfSystems or None, not {given!r}")
-        features = (
-            BagOfSystems(n_states=5) if given is None else copy(given) if frozen else clone(given)
-        )
-        if frozen:
-            check_is_fitted(features)
-            features.intake_ = replace(features.intake_, reader=self.reader or features.reader)
-        return self._configured(features)
+        if not frozen:
+            return self._configured(BagOfSystems(n_states=5) if given is None else clone(given))
+        check_is_fitted(given)
+        return self._configured(copy(given))
+
+    def _fitted_features(self) -> BagOfSystems:
+        check_is_fitted(self)
+        return self._configured(copy(self.features_))
 
     def _learn_mixtures(self, videos: list[Any], n_components: int | None = None) -> Any:
         """For the paper's methods that need no codebook: the intake, recipe and video mixtures."""
@@ -152,6 +157,5 @@ class UsesFeatures(VideoEstimator):
         return features, features.histograms(counts)
 
     def _histograms(self, videos: Any, *, by_context: bool) -> Array:
-        check_is_fitted(self)
-        features = copy(self.features_).set_params(n_jobs=self.n_jobs, progress=self.progress)
+        features = self._fitted_features()
         return features.histograms(features.count(videos, by_context=by_context))

@@ -21,7 +21,7 @@ def fit_sharpness(scores: Array, targets: Array, default: float) -> float:
     def loss(log_factor: float) -> float:
         return -np.sum(wanted * log_softmax(np.exp(log_factor) / spread * scores, axis=1))
 
-    return float(np.exp(minimize_scalar(loss, bounds=(-1, 12), method="bounded").x) / spread)
+    return float(np.exp(minimize_scalar(loss, bounds=(-5, 12), method="bounded").x) / spread)
 
 
 def fit_sigmoid(scores: Array, targets: Array) -> tuple[float, float]:

@@ -77,8 +77,7 @@ class VideoClassifier(ClassifierMixin, UsesFeatures):
 
         A stretch in which nothing moves has no evidence for any class, and its row is NaN.
         """
-        by_context = self._by_context
-        counter = self.features_.counter(by_context=by_context)
+        counter = self._fitted_features().counter(by_context=self._by_context)
         threads, every = thread_count(self.n_jobs), real_number(every, "every", positive=True)
         source = counter.intake.open(video, threads=threads)
         if not (fps := source.fps or counter.intake.fps):

@@ -55,7 +55,7 @@ class VideoClustering(ClusterMixin, UsesFeatures):
 
     def _by_hem(self, videos: list[Any], levels: list[int]) -> Hierarchy:
         self.intake_, self.recipe_, textures = self._learn_mixtures(videos, 1)
-        self.roots_ = None
+        self.roots_: Array | None = None
         options = self._hem_options(self.recipe_.patches)
         return build_hierarchy(
             Mixture.pool(textures), levels, random_state=self.random_state, **options
@@ -75,7 +75,8 @@ class VideoClustering(ClusterMixin, UsesFeatures):
 
         codebook, rng = self.features_.codebook_, generator(self.random_state)
         usage = X.reshape(len(X), len(codebook), -1).sum(axis=2)
-        options = self._hem_options(self.features_.intake_.patches) | {"random_state": rng}
+        options = self._hem_options(self.features_.intake_.patches)
+        options["random_state"] = rng
 
         def summarise(level: Array) -> Mixture:
             shares = (usage[level == k].sum(axis=0) for k in range(level.max() + 1))

@@ -43,6 +43,10 @@ class VideoEstimator(BaseEstimator):
         tags.input_tags.two_d_array = False
         return tags
 
+    def _reading(self, intake: Intake) -> Intake:
+        """`intake`, with any reader that has been set since it was fitted."""
+        return replace(intake, reader=self.reader or intake.reader)
+
     def _recipe(self, patches: PatchExtractor | None, n_components: int, n_states: int) -> Recipe:
         n_states = whole_number(n_states, "n_states")
         if not isinstance(patches, PatchExtractor | None):
@@ -60,19 +64,16 @@ class VideoEstimator(BaseEstimator):
     ) -> tuple[Intake, list[Mixture]]:
         """Each video's own mixture, and how videos are read: by `intake`, or as suits these."""
         videos = video_list(videos)
-        intake = intake or Intake.survey(videos, self.reader, recipe.patches)
-        cache = (
-            None if self.cache is None else Cache(self.cache, replace(intake, peak=None), recipe)
-        )
+        intake = self._reading(intake or Intake.survey(videos, self.reader, recipe.patches))
         names = [_name(video, i) for i, video in enumerate(videos)]
+        cache = None if self.cache is None else Cache(self.cache, intake, recipe)
         found: dict[int, VideoMixture] = {}
         entries, faults = {}, {}
-        for i, video in enumerate(videos if cache else []):
-            with suppress(OSError, ValueError):  # the fault is reported when the clip is learned
-                assert cache is not None
-                source = intake.open(video, names[i], 1)
-                entries[i] = cache.entry(source), source
-                found |= {i: kept} if (kept := cache.read(entries[i][0])) else {}
+        if cache:
+            for i, video in enumerate(videos):
+                with suppress(OSError, ValueError):  # no entry; or a fault that learning reports
+                    entries[i] = cache.entry(intake.open(video, names[i], 1))
+                    found[i] = entries[i].read()
 
         missing = [i for i in range(len(videos)) if i not in found]
         tasks = [partial(_apply, recipe.learn, intake, videos[i], names[i]) for i in missing]
@@ -80,8 +81,8 @@ class VideoEstimator(BaseEstimator):
             i = missing[task]
             if isinstance(result, VideoMixture):
                 found[i] = result
-                if cache and i in entries:
-                    cache.write(*entries[i], result)
+                if i in entries:
+                    entries[i].write(result)
             elif cache is None:
                 raise result
             else:
@@ -98,6 +99,7 @@ class VideoEstimator(BaseEstimator):
         self, videos: Any, intake: Intake, work: Callable[[Source, int], Result]
     ) -> np.ndarray:
         """`work(source, threads)` for each video, stacked."""
+        intake = self._reading(intake)
         tasks = [
             partial(_apply, work, intake, video, _name(video, i))
             for i, video in enumerate(video_list(videos))

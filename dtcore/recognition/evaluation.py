@@ -95,9 +95,8 @@ def evaluate(
             train, test = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
             inner = {} if groups is None else {"groups": np.asarray(groups)[train]}
             model = clone(template).fit([videos[i] for i in train], [y[i] for i in train], **inner)
-            for i, answer in zip(
-                test, model.predict([videos[i] for i in test], **options), strict=True
-            ):
+            answers = model.predict([videos[i] for i in test], **options)
+            for i, answer in zip(test, answers, strict=True):
                 predictions[i], given[i] = answer, np.isin(classes, answer)
             prior.append(wanted[train].mean(axis=0))
 
@@ -111,7 +110,7 @@ def evaluate(
 
 
 def precision_recall(wanted: Array, given: Array, prior: Any) -> dict[str, Array]:
-    """Eq. 40 of the HEM paper, for 0/1 matrices. A tag that is never given has precision `prior`."""
+    """Eq. 40 of the HEM paper, for 0/1 matrices. A tag never given has precision `prior`."""
     right, used = np.sum(wanted * given, axis=0), given.sum(axis=0)
     precision = np.where(used > 0, right / np.maximum(used, 1), prior)
     recall = right / np.maximum(wanted.sum(axis=0), 1)

@@ -1,6 +1,5 @@
 """How a model reads videos, so that every clip meets it at the same rate, colour and scale."""
 
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -33,15 +32,15 @@ class Intake:
     def survey(
         cls, videos: list[VideoLike], reader: VideoReader | None, patches: PatchExtractor
     ) -> Self:
-        """Takes the commonest frame rate, or the lower of two; and colour, if all clips have it."""
-        rates: Counter[float] = Counter()
+        """Takes a frame rate that suits the clips, and colour if they all have it."""
+        rates = []
         color = True
         for video in videos[:: -(-len(videos) // _SURVEYED)]:
             with suppress(OSError, ValueError):  # an unreadable clip is reported when it is learned
                 source = open_video(video, reader, n_jobs=1)
                 color &= len(source.frame_shape) == 3 or bool(reader and reader.gray is False)
-                rates.update([source.fps] if source.fps else [])
-        return cls(reader, patches, max(rates, key=lambda r: (rates[r], -r), default=None), color)
+                rates += [source.fps] if source.fps else []
+        return cls(reader, patches, _common_rate(rates), color)
 
     def open(self, video: VideoLike, name: str | None = None, threads: int | None = None) -> Source:
         reader = replace(self.reader or VideoReader(), gray=not self.color)
@@ -79,3 +78,12 @@ class Intake:
                 f"times white, and theirs {self.peak:.3g}. Give its white level, as in "
                 "Video(frames, white=255) or --white"
             )
+
+
+def _common_rate(rates: list[float]) -> float | None:
+    """The rate of the slowest camera, bar a few odd clips.
+
+    Faster clips then lose frames. Slower ones would repeat frames, and sort together for it.
+    """
+    usual = sorted(rate for rate in rates if 4 * rate >= np.median(rates))
+    return usual[len(usual) // 10] if usual else None

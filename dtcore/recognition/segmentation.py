@@ -25,8 +25,7 @@ from dtcore.video.source import VideoLike, open_video
 PATCHES = PatchExtractor((8, 3, 3), (4, 1, 1), normalize="mean", max_side=128)
 _COMPONENTS_PER_SEGMENT = 4
 _SHARPNESS = 7.0  # times a score per value
-_BLUR = 1 / 16  # of the frame, for finding the regions
-_EDGE_BLUR = 1 / 28  # for drawing their edges
+_BLUR = 1 / 18  # of the frame
 _CLUSTERED = 2000  # places that k-means looks at
 
 
@@ -47,15 +46,15 @@ def segment(
     patches = replace(patches, min_motion=0)  # stillness is a region too
     shape, rng = open_video(video, reader).frame_shape[:2], generator(random_state)
     source = open_video(video, reader, max_side=patches.max_side, n_jobs=threads)
-    grid = PatchGrid(patches, source.frame_shape)
-    recipe = Recipe(patches, _COMPONENTS_PER_SEGMENT * n_segments, n_states, rng.integers(2**31))
+    grid, n_components = (
+        PatchGrid(patches, source.frame_shape),
+        _COMPONENTS_PER_SEGMENT * n_segments,
+    )
+    recipe = Recipe(patches, n_components, n_states, int(rng.integers(2**31)))
     if per_frame:
-        size = (source.n_frames or 0) * (
-            2.0 * np.prod(shape) + 4 * recipe.n_components * np.prod(grid.shape)
-        )
-        require_memory(
-            size, f"Segmenting each frame of {source.name}", "read less, with stop or size"
-        )
+        each = 3.0 * np.prod(shape) + 4.0 * n_components * np.prod(grid.shape)
+        work = f"Segmenting each frame of {source.name}"
+        require_memory(each * (source.n_frames or 0), work, "read less of it, with stop or size")
     with serial_blas, progress_bar("Segmenting", None, progress) as advance:
         mixture = recipe.learn(source, threads).mixture
         windows: list[Array] = []
@@ -93,12 +92,8 @@ def _usage(
 
 def _regions(usage: Array, grid: PatchGrid, n_segments: int, rng: np.random.Generator) -> Array:
     """From usage (windows, components, rows, columns), each region's score at each place."""
-    usage = usage / usage.sum(axis=1, keepdims=True)
-    nearby = np.moveaxis(np.sqrt(grid.blur(usage, _BLUR)), 1, -1).reshape(-1, usage.shape[1])
-    sample = nearby[rng.integers(len(nearby), size=_CLUSTERED)]
+    nearby = np.moveaxis(np.sqrt(grid.blur(usage / usage.sum(axis=1, keepdims=True), _BLUR)), 1, -1)
+    sample = nearby[tuple(rng.integers(length, size=_CLUSTERED) for length in nearby.shape[:3])]
     centres, _ = kmeans(sample, min(n_segments, len(sample)), iter=10, rng=rng)
     centres = centres[np.argsort(-np.bincount(vq(sample, centres)[0]), kind="stable")]
-    closer = np.sqrt(grid.blur(usage, _EDGE_BLUR))
-    return (
-        np.einsum("sk,wkrc->wsrc", centres, closer) - np.sum(centres**2, axis=1)[:, None, None] / 2
-    )
+    return np.moveaxis(nearby @ centres.T - np.sum(centres**2, axis=1) / 2, -1, 1)

@@ -2,9 +2,9 @@
 
 import hashlib
 import os
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -73,25 +73,33 @@ def sample_patches(
     return kept, peak
 
 
+class Entry(NamedTuple):
+    """Where one video's mixture is kept."""
+
+    path: Path
+    source: Source
+    digest: str
+
+    def read(self) -> VideoMixture:
+        if not isinstance(found := load(self.path), VideoMixture):
+            raise ValueError(f"{self.path} is not a video's mixture")
+        return found
+
+    def write(self, result: VideoMixture) -> None:
+        if self.source.digest() == self.digest:  # or else it changed while it was being read
+            save(result, self.path)
+
+
 class Cache:
     """A folder of mixtures, each named by a hash of its video's content and of every setting."""
 
     def __init__(self, folder: str | os.PathLike[str], intake: Intake, recipe: Recipe) -> None:
         self._folder = Path(folder)
         self._folder.mkdir(parents=True, exist_ok=True)
-        self._settings = (dtcore.__version__, replace(intake, fps=None), recipe)
+        self._settings = (dtcore.__version__, intake.reader, intake.color, recipe)
 
-    def entry(self, source: Source) -> Path:
+    def entry(self, source: Source) -> Entry:
         # The rate is the video's own unless it is retimed, so most keys ignore the other clips.
-        key = repr((self._settings, source.fps, source.digest()))
-        return self._folder / f"{hashlib.sha256(key.encode()).hexdigest()[:40]}.dtm"
-
-    @staticmethod
-    def read(entry: Path) -> VideoMixture | None:
-        with suppress(OSError, ValueError):  # absent or damaged, so it is learned again
-            return found if isinstance(found := load(entry), VideoMixture) else None
-        return None
-
-    def write(self, entry: Path, source: Source, result: VideoMixture) -> None:
-        if self.entry(source) == entry:  # or else the file changed while it was being read
-            save(result, entry)
+        digest = source.digest()
+        key = hashlib.sha256(repr((self._settings, source.fps, digest)).encode()).hexdigest()
+        return Entry(self._folder / f"{key[:40]}.dtm", source, digest)

@@ -14,8 +14,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 import dtcore
-
-from ..support.checks import Array
+from dtcore.support.checks import Array
 
 MAX_DEPTH = 64
 MAX_UNBACKED = 2**20  # the length of what takes no bytes in the file: a range, an empty array

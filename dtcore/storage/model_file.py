@@ -8,10 +8,10 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from ..support.checks import Array
-from ..support.resources import require_memory
-from .atomic import atomic_write
-from .encoding import Decoder, encode, is_unfitted
+from dtcore.storage.atomic import atomic_write
+from dtcore.storage.encoding import Decoder, encode, is_unfitted
+from dtcore.support.checks import Array
+from dtcore.support.resources import require_memory
 
 FORMAT_VERSION = 1
 _MAGIC = b"\x89DTCORE\n"

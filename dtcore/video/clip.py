@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from ..support.checks import Array, real_array, real_number
+from dtcore.support.checks import Array, real_array, real_number
 
 
 def default_white(dtype: DTypeLike) -> float:

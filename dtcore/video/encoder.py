@@ -9,9 +9,9 @@ import av
 import numpy as np
 from av.video.reformatter import ColorRange, Colorspace, Interpolation, VideoReformatter
 
-from ..support.checks import Array
-from ..support.resources import thread_count
-from .ffmpeg import pixel_format
+from dtcore.support.checks import Array
+from dtcore.support.resources import thread_count
+from dtcore.video.ffmpeg import pixel_format
 
 _H264 = ("libx264", {"crf": "17", "preset": "veryfast"})
 _CODECS = {

@@ -13,11 +13,11 @@ import av
 import av.filter
 import numpy as np
 
-from ..support.checks import Array
-from ..support.resources import thread_count
-from .containers import is_whole
-from .footage import Footage, Timed
-from .pixels import Framing
+from dtcore.support.checks import Array
+from dtcore.support.resources import thread_count
+from dtcore.video.containers import is_whole
+from dtcore.video.footage import Footage, Timed
+from dtcore.video.pixels import Framing
 
 # Containers that hold their own pictures. Playlists and patterns, which name other files, do not.
 _OPTIONS = {

@@ -6,9 +6,9 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ..support.checks import Array
-from .clip import Video
-from .pixels import Framing
+from dtcore.support.checks import Array
+from dtcore.video.clip import Video
+from dtcore.video.pixels import Framing
 
 Timed: TypeAlias = Iterator[tuple[float | None, Any]]  # seconds, if known, and a raw frame
 

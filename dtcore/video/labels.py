@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from .files import clips_in, entries
+from dtcore.video.files import clips_in, entries
 
 _Row = tuple[int, list[str]]  # a line number, and the cells
 

@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import DTypeLike
 
-from ..support.checks import Array
+from dtcore.support.checks import Array
 
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)  # ITU-R BT.601
 

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from ..storage import storable
-from ..support.checks import Array, one_of, real_number, whole_number
-from .clip import Video
-from .stream import Stream, open_file
+from dtcore.storage import storable
+from dtcore.support.checks import Array, one_of, real_number, whole_number
+from dtcore.video.clip import Video
+from dtcore.video.stream import Stream, open_file
 
 
 @storable

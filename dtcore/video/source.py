@@ -12,13 +12,13 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from ..support.checks import Array, one_of, real_number, whole_number
-from ..support.resources import thread_count
-from .clip import Video, check_frames
-from .files import frame_files
-from .footage import Footage
-from .reader import VideoReader
-from .stream import Stream, open_file
+from dtcore.support.checks import Array, one_of, real_number, whole_number
+from dtcore.support.resources import thread_count
+from dtcore.video.clip import Video, check_frames
+from dtcore.video.files import frame_files
+from dtcore.video.footage import Footage
+from dtcore.video.reader import VideoReader
+from dtcore.video.stream import Stream, open_file
 
 VideoLike: TypeAlias = str | os.PathLike[str] | Video | np.ndarray
 AS_STORED = VideoReader(gray=None)

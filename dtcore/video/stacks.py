@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from ..support.checks import Array
-from .clip import Video, check_frames
-from .files import TIFF_SUFFIXES, frame_files
-from .footage import Footage, Timed
+from dtcore.support.checks import Array
+from dtcore.video.clip import Video, check_frames
+from dtcore.video.files import TIFF_SUFFIXES, frame_files
+from dtcore.video.footage import Footage, Timed
 
 
 def open_folder(folder: Path) -> Footage:

@@ -9,16 +9,16 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..support.checks import Array
-from ..support.resources import require_memory
-from . import stacks
-from .clip import Video
-from .files import TIFF_SUFFIXES
-from .footage import Footage, Timed
-from .pixels import Framing
+from dtcore.support.checks import Array
+from dtcore.support.resources import require_memory
+from dtcore.video import stacks
+from dtcore.video.clip import Video
+from dtcore.video.files import TIFF_SUFFIXES
+from dtcore.video.footage import Footage, Timed
+from dtcore.video.pixels import Framing
 
 if TYPE_CHECKING:
-    from .reader import VideoReader
+    from dtcore.video.reader import VideoReader
 
 _SAME_RATE = 0.02  # rates this close, such as 29.97 and 30, are not worth a dropped frame
 _LONGEST_PAUSE = 60.0  # seconds; a larger step between time stamps is a clock that was reset
@@ -51,7 +51,7 @@ def _open_by_kind(path: Path, n_jobs: int | None) -> AbstractContextManager[Foot
         return stacks.open_tiff(path)
     if suffix in (".mat", ".npy"):
         return nullcontext(stacks.open_mat(path) if suffix == ".mat" else stacks.open_npy(path))
-    from .ffmpeg import open_movie
+    from dtcore.video.ffmpeg import open_movie
 
     return open_movie(path, n_jobs)
 

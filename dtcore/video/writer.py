@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from ..storage import atomic_write
-from ..support.checks import Array, real_number
-from .clip import check_frames, default_white
-from .files import TIFF_SUFFIXES
-from .source import AS_STORED, VideoLike, open_video
+from dtcore.storage import atomic_write
+from dtcore.support.checks import Array, real_number
+from dtcore.video.clip import check_frames, default_white
+from dtcore.video.files import TIFF_SUFFIXES
+from dtcore.video.source import AS_STORED, VideoLike, open_video
 
 _MOVIE_SUFFIXES = (".mp4", ".mov", ".mkv", ".webm", ".avi", ".gif")
 _DEFAULT_FPS = 25.0
@@ -66,7 +66,7 @@ def write_video(
             )
             _write_tiff(draft, checked, {"fps": fps, "white": white}, big=not is_small)
         else:
-            from .encoder import write_movie
+            from dtcore.video.encoder import write_movie
 
             try:
                 write_movie(draft, checked, first, fps or _DEFAULT_FPS, white, lossless)

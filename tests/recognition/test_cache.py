@@ -1,0 +1,93 @@
+"""Training that is interrupted, repeated or changed."""
+
+import subprocess
+import sys
+
+import pytest
+from numpy.testing import assert_array_equal
+
+from dtcore import (
+    BagOfSystems,
+    PatchExtractor,
+    VideoClassifier,
+    VideoIndex,
+    VideoReader,
+    write_video,
+)
+from dtcore.recognition.video_mixtures import Recipe
+
+
+@pytest.fixture
+def learned(monkeypatch):
+    """The names of the clips that get learned."""
+    names, learn = [], Recipe.learn
+
+    def spy(recipe, source, threads):
+        names.append(source.name)
+        return learn(recipe, source, threads)
+
+    monkeypatch.setattr(Recipe, "learn", spy)
+    return names
+
+
+def codebook(videos, cache=None, **options):
+    options = {"n_states": 3, "random_state": 0} | options
+    return BagOfSystems(4, cache=cache, **options).fit(videos).codebook_.stack.C
+
+
+def test_tasks_share_the_cache(files, train, learned, tmp_path):
+    VideoClassifier(cache=tmp_path / "cache").fit(files, train[1])
+    moved = [path.rename(path.with_stem(f"moved {i}")) for i, path in enumerate(files)]
+    VideoIndex(cache=tmp_path / "cache").fit(moved[::-1])
+    assert len(learned) == len(files)
+
+
+def test_nothing_is_served_stale(files, unseen, learned, tmp_path):
+    files, cache = files[:3], tmp_path / "cache"
+    codebook(files, cache)
+    write_video(files[1], unseen[0][0], fps=25, lossless=True)
+    learned.clear()
+    cached = codebook(files, cache)
+    assert learned == [str(files[1])]
+    assert_array_equal(cached, codebook(files))
+    for change in (
+        {"n_states": 2},
+        {"n_video_components": 3},
+        {"random_state": 1},
+        {"reader": VideoReader(start=1)},
+        {"patches": PatchExtractor((8, 3, 3))},
+    ):
+        assert_array_equal(codebook(files, cache, **change), codebook(files, **change))
+
+
+def test_a_damaged_entry_is_learned_again(files, tmp_path):
+    expected = codebook(files[:3], tmp_path / "cache")
+    entry = next((tmp_path / "cache").iterdir())
+    entry.write_bytes(entry.read_bytes()[:100])
+    assert_array_equal(codebook(files[:3], tmp_path / "cache"), expected)
+
+
+def test_unreadable_clips_are_named_and_lose_no_work(files, learned, tmp_path):
+    files[0].write_bytes(b"not a video")
+    files[5].unlink()
+    with pytest.raises(ValueError, match=r"2 clips.*clip 0\.mkv.*clip 5\.mkv"):
+        codebook(files, tmp_path / "cache")
+    learned.clear()
+    codebook(files[1:5] + files[6:], tmp_path / "cache")
+    assert learned == []
+
+
+KILLED_WHILE_SAVING = """
+import os, signal, sys, dtcore
+saves, sync = [], os.fsync
+os.fsync = lambda fd: saves.append(sync(fd)) or len(saves) > 5 and os.kill(os.getpid(), signal.SIGKILL)
+dtcore.BagOfSystems(4, n_states=3, random_state=0, cache=sys.argv[1]).fit(sys.argv[2:])
+"""
+
+
+def test_a_killed_run_resumes(files, learned, tmp_path):
+    run = subprocess.run([sys.executable, "-c", KILLED_WHILE_SAVING, tmp_path / "cache", *files])
+    assert run.returncode == -9
+    resumed = codebook(files, tmp_path / "cache")
+    assert len(learned) == len(files) - 5
+    assert_array_equal(resumed, codebook(files))

@@ -76,8 +76,10 @@ class VideoAnnotator(UsesFeatures):
 
     def predict_proba(self, videos: Any) -> Array:
         """(n_videos, n_tags): the probability of each tag; for "sml", the semantic multinomial."""
-        logits = self._logits(videos)
-        return expit(logits) if isinstance(self.rule_, Ridge) else softmax(logits, axis=1)
+        return self._probabilities(self._logits(videos), axis=1)
+
+    def _probabilities(self, logits: Array, axis: int) -> Array:
+        return expit(logits) if isinstance(self.rule_, Ridge) else softmax(logits, axis=axis)
 
     def _logits(self, videos: Any) -> Array:
         check_is_fitted(self)
@@ -103,17 +105,16 @@ class VideoAnnotator(UsesFeatures):
                 sums += grid.total(positions, np.c_[np.ones(len(evidence)), evidence])
             blurred = grid.blur(sums, _BLUR)
             count, maps = blurred[0], blurred[1:] / np.maximum(blurred[0], 1e-300)
-            if isinstance(rule, Ridge):
-                maps = expit(self.line_[0] * maps + self.line_[1])
+            maps = self._probabilities(self.line_[0] * maps + self.line_[1], axis=0)
             maps *= np.minimum(4 * count / count.max(), 1)  # where nothing moves, nothing shows
             shape = open_video(video, intake.reader).frame_shape
             return np.clip(grid.to_pixels(maps, shape), 0, 1)
 
     def _evidence(self, source: Source, threads: int) -> Iterator[tuple[Array, Array]]:
-        """Patch positions, and each patch's say for each tag."""
+        """Patch positions, and the score that a video of such patches would get for each tag."""
         if isinstance(self.rule_, TagModels):
             for positions, scores, _ in self.rule_.blocks(source, threads):
-                yield positions, softmax(scores, axis=1)
+                yield positions, scores
             return
         # To first order a score is a sum over bins, and a bin's term is shared among its patches.
         counter = self.features_.counter(by_context=True)

@@ -13,8 +13,8 @@ from dtcore.video.reader import VideoReader
 from dtcore.video.source import Source, VideoLike, open_video
 
 _SURVEYED = 200  # clips whose headers decide the rate and colour
-_ALL_PATCHES = 30_000  # a clip's first patches, which are all scored
-_PATCHES_PER_FRAME = 24  # scored after those, which keeps up with any decoder
+_MOST_PATCHES = 20_000  # scored in a clip, unless that is fewer than the next allows
+_PATCHES_PER_FRAME = 24  # enough to label each second, and few enough to keep up with a decoder
 _GOLDEN = 0.6180339887498949
 
 
@@ -59,7 +59,8 @@ class Intake:
         seen, end, peak = 0, 0, 0.0
         for block in self.patches.blocks(source):
             count = len(block.positions)
-            kept = min(count, max(_ALL_PATCHES - seen, _PATCHES_PER_FRAME * (block.end - end)))
+            allowed = max(_MOST_PATCHES / max(source.n_frames or 0, block.end), _PATCHES_PER_FRAME)
+            kept = min(count, int(allowed * (block.end - end)))
             if kept < count:
                 index = (np.arange(seen, seen + kept) * _GOLDEN % 1 * count).astype(int)
                 block = block.take(np.sort(index))

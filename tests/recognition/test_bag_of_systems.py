@@ -85,7 +85,7 @@ def test_thinning_a_long_clip_keeps_its_histogram(bag, monkeypatch):
     clip = np.concatenate(
         [simulate(kind, 400, (48, 48), random_state=2) for kind in ("rain", "water")]
     )
-    monkeypatch.setattr(intake, "_ALL_PATCHES", 10**9)
+    monkeypatch.setattr(intake, "_MOST_PATCHES", 10**9)
     whole = bag.transform([clip])
-    monkeypatch.setattr(intake, "_ALL_PATCHES", 5000)
+    monkeypatch.setattr(intake, "_MOST_PATCHES", 5000)
     assert 0 < np.abs(bag.transform([clip]) - whole).sum() < 0.05

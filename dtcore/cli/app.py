@@ -1,0 +1,90 @@
+"""The `dtcore` program: its commands, and one line for whatever goes wrong."""
+
+import io
+import os
+import re
+import sys
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+import dtcore
+from dtcore.cli import demo, generate, info, learn, predict, segment
+from dtcore.cli.options import with_groups
+from dtcore.plots.text import printable
+
+app = typer.Typer(add_completion=False, context_settings={"help_option_names": ["-h", "--help"]})
+for panel, commands in {
+    "Start here": (demo.demo, info.info),
+    "Collections of clips": (
+        learn.train,
+        predict.predict,
+        learn.evaluate,
+        learn.cluster,
+        learn.add,
+    ),
+    "One video": (segment.segment, generate.synthesize, generate.restore),
+}.items():
+    for command in commands:
+        app.command(rich_help_panel=panel)(with_groups(command))
+
+# The library's messages name its own arguments.
+_FLAGS = {
+    "n_codewords": "--codewords",
+    "n_video_components": "--components",
+    "n_states": "--states",
+    "n_atoms": "--states",
+    "n_jobs": "--jobs",
+    "size=": "--size",
+    "stop=": "--stop",
+    'method="hem"': "--method hem",
+}
+_ARGUMENT = re.compile(rf"(?<!\S)({'|'.join(_FLAGS)})(?![^\s,;])")
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"dtcore {dtcore.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _program(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Recognise, cluster, segment, synthesise and restore video with dynamic textures."""
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Runs a command, and returns its exit status."""
+    arguments = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        program = typer.main.get_command(app)
+        with program.make_context("dtcore", arguments) as context:
+            program.invoke(context)
+    except typer.Exit as stop:
+        return stop.exit_code
+    except typer.TyperException as error:
+        path = getattr(getattr(error, "ctx", None), "command_path", "dtcore")
+        return _fail(f"{error.format_message().rstrip('.')} (see {path} --help)", error.exit_code)
+    except KeyboardInterrupt:
+        return _fail("interrupted", 130)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes it at exit
+        return _fail("the output was closed before all of it was written", 141)
+    except OSError as error:
+        return _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+    except (ValueError, MemoryError) as error:
+        return _fail(_ARGUMENT.sub(lambda match: _FLAGS[match[0]], str(error) or "out of memory"))
+    return 0
+
+
+def _fail(message: str, status: int = 1) -> int:
+    print(f"dtcore: {printable(message)}", file=sys.stderr)
+    return status

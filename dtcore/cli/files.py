@@ -1,0 +1,81 @@
+"""Finding the inputs of a command, and checking before any work that its outputs are safe."""
+
+from collections.abc import Collection, Iterable
+from contextlib import suppress
+from pathlib import Path
+
+PAGES = (".html", ".htm")
+
+
+def find_clips(paths: list[Path]) -> list[Path]:
+    """The videos that `paths` are, hold or list."""
+    from dtcore.video.labels import find_videos, read_collection
+
+    listed = (read_collection(p).files if p.suffix.lower() == ".csv" else [p] for p in paths)
+    return find_videos(clip for clips in listed for clip in clips)
+
+
+def is_model(path: Path) -> bool:
+    from dtcore.storage.model_file import _MAGIC
+
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.read(len(_MAGIC)) == _MAGIC
+
+
+def video_suffixes() -> list[str]:
+    from dtcore.video.files import TIFF_SUFFIXES
+    from dtcore.video.writer import _MOVIE_SUFFIXES
+
+    return [*_MOVIE_SUFFIXES, *sorted(TIFF_SUFFIXES), ".npy"]
+
+
+class _Rehearsal(Exception):
+    """Abandons a write once it has shown that it can start."""
+
+
+def check_output(path: Path, inputs: Iterable[Path], suffixes: Collection[str] = ()) -> None:
+    """Refuses an output that is an input under any name, has another suffix, or is unwritable."""
+    from dtcore.storage import atomic_write
+
+    if suffixes and path.suffix.lower() not in suffixes:
+        raise ValueError(f"cannot write {path}: its suffix must be one of {', '.join(suffixes)}")
+    if not path.parent.is_dir():
+        raise ValueError(f"cannot write {path}: there is no folder {path.parent}")
+    for source in inputs:
+        if clash := _clash(path, source):
+            raise ValueError(f"cannot write {path}: it {clash}; choose another name")
+    with suppress(_Rehearsal), atomic_write(path):
+        raise _Rehearsal
+
+
+def _clash(path: Path, source: Path) -> str | None:
+    from dtcore.video.files import frame_files
+
+    if not source.is_dir():
+        return f"is the input {source}" if _same(path, source) else None
+    if _same(path.resolve().parent, source):
+        return f"would be among the frames of the input {source}"
+    if path.exists() and any(_same(path, frame) for frame in frame_files(source)):
+        return f"is a frame of the input {source}"
+    return None
+
+
+def _same(path: Path, other: Path) -> bool:
+    return path.exists() and other.exists() and path.samefile(other)
+
+
+def check_results(
+    model: Path | None, report: Path | None, paths: list[Path], clips: list[Path]
+) -> None:
+    """Checks where a model and a report will go. `paths` are as given, and `clips` found there."""
+    inputs = [*(path for path in paths if not path.is_dir()), *clips]
+    if report:
+        check_output(report, inputs, PAGES)
+    if model:
+        check_output(model, inputs)
+        if report and report.resolve() == model.resolve():
+            raise ValueError(f"the model and the report cannot both be {model}")
+        if model.exists() and model.stat().st_size and not is_model(model):  # as after -o *.mp4
+            raise ValueError(f"cannot write {model}: it exists and is not a dtcore model")

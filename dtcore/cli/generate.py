@@ -1,0 +1,111 @@
+"""The commands that turn one video into another."""
+
+from collections.abc import Iterator
+from enum import StrEnum
+from itertools import islice
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+import dtcore
+from dtcore.cli.files import check_output, is_model, video_suffixes
+from dtcore.cli.models import load_estimator
+from dtcore.cli.options import Jobs, Reading, Seed, Video, given
+from dtcore.cli.printing import note
+from dtcore.plots.text import counted
+
+Output = Annotated[
+    Path, Option("--output", "-o", metavar="OUT", help="A video; .tif and .npy keep exact values.")
+]
+
+
+class Method(StrEnum):
+    lds = "lds"
+    avdl = "avdl"
+
+
+class Sampler(StrEnum):
+    splice = "splice"
+    gaussian = "gaussian"
+    threshold = "threshold"
+
+
+def synthesize(
+    video: Annotated[
+        Path, Argument(metavar="VIDEO", help="A video, or a saved VideoTexture or AVDL.")
+    ],
+    output: Output,
+    *,
+    frames: Annotated[int, Option(min=1, metavar="N", help="The number of frames to make.")] = 250,
+    method: Annotated[
+        Method | None, Option(help="A linear system (the default), or sparse codes.")
+    ] = None,
+    sampler: Annotated[
+        Sampler, Option(help="Join short runs of the source, or play the model alone.")
+    ] = Sampler.splice,
+    states: Annotated[
+        int | None, Option(min=1, metavar="N", help="The system's states, or AVDL's atoms.")
+    ] = None,
+    reading: Reading,
+    jobs: Jobs = -1,
+    seed: Seed = 0,
+) -> None:
+    """Make more of a video, at any length."""
+    from dtcore.support.progress import progress_bar
+    from dtcore.video.source import AS_STORED
+
+    check_output(output, [video], video_suffixes())
+    options: dict[str, Any] = {"reader": reading.reader(AS_STORED), "n_jobs": jobs}
+    if is_model(video):
+        for name in given(method=method, states=states, **vars(reading)):
+            raise ValueError(f"--{name} does not apply to {video}, which is already a model")
+        model = load_estimator(video, ("VideoTexture", "AVDL"), "synthesize")
+    elif method == Method.avdl:
+        model = dtcore.AVDL(states, **options).fit(video)
+    else:
+        model = dtcore.VideoTexture(states, random_state=seed, **options).fit(video)
+
+    def made() -> Iterator[Any]:
+        with progress_bar("Frames", frames, None) as advance:
+            for frame in islice(model.iter_frames(seed, sampler=sampler.value), frames):
+                yield frame
+                advance()
+
+    dtcore.write_video(output, made(), model.fps_, white=model.white_)
+    note(f"Wrote {counted(frames, 'frame')} to {output}")
+
+
+def restore(
+    video: Video,
+    output: Output,
+    *,
+    occlusions: Annotated[
+        bool, Option("--occlusions", help="Remove what hides the texture, instead of noise.")
+    ] = False,
+    sigma: Annotated[
+        float | None,
+        Option(
+            min=0,
+            metavar="VALUE",
+            help="The noise's standard deviation in pixel values; by default estimated. "
+            "With --occlusions, both are removed.",
+        ),
+    ] = None,
+    reading: Reading,
+    jobs: Jobs = -1,
+) -> None:
+    """Remove noise or occlusions from a video."""
+    from dtcore.video.source import AS_STORED, open_video
+
+    check_output(output, [video], video_suffixes())
+    reader = reading.reader(AS_STORED)
+    source = open_video(video, reader)
+    frames: Any = video
+    if occlusions:
+        frames, hidden = dtcore.remove_occlusions(frames, reader=reader, n_jobs=jobs)
+        note(f"Filled in {hidden.mean():.2%} of the pixels")
+    if sigma is not None or not occlusions:
+        frames = dtcore.denoise(frames, sigma, reader=reader, n_jobs=jobs)
+    dtcore.write_video(output, frames, source.fps, white=source.white)
+    note(f"Wrote {output}")

@@ -1,0 +1,217 @@
+"""The commands that learn from a collection of clips."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+import dtcore
+from dtcore.cli.files import check_results, find_clips
+from dtcore.cli.info import model_facts
+from dtcore.cli.models import Task, index_names, load_estimator, new_estimator, read_with
+from dtcore.cli.options import (
+    Features,
+    Jobs,
+    Json,
+    Reading,
+    Report,
+    Running,
+    Scheduler,
+    Videos,
+    numbers,
+)
+from dtcore.cli.printing import note, show_facts, show_json, show_table
+from dtcore.cli.scheduler import connected
+
+Data = Annotated[
+    Path,
+    Argument(
+        metavar="DATA",
+        help="A folder with a subfolder for each class, or a CSV file with the columns file, "
+        "label or tags, and optionally fold or group.",
+    ),
+]
+Output = Annotated[Path, Option("--output", "-o", metavar="MODEL", help="The file to write.")]
+Method = Annotated[
+    str | None,
+    Option(
+        metavar="NAME",
+        help="To classify: ridge (the default); the HEM paper's sr1, sr3, cs1, cs3, csk, ecs, int, "
+        "bck, nb; or the AVDL paper's avdl, src, martin. To tag: ridge (the default) or sml.",
+    ),
+]
+WhichTask = Annotated[
+    Task | None, Option(help="By default classify, or tag if there are only tags.")
+]
+LabelColumn = Annotated[
+    str | None, Option(metavar="NAME", help="The CSV column that holds the labels.")
+]
+
+
+def train(
+    data: Data,
+    output: Output,
+    *,
+    task: WhichTask = None,
+    method: Method = None,
+    label_column: LabelColumn = None,
+    report: Report = None,
+    as_json: Json = False,
+    reading: Reading,
+    features: Features,
+    running: Running,
+) -> None:
+    """Learn to classify, tag or search clips, and save the model."""
+    if task == Task.search:
+        clips, targets = index_names(find_clips([data])), {}
+    else:
+        task, collection, y = _labelled(data, task, label_column)
+        clips = collection.files
+        targets = {"tags" if task == Task.tag else "y": y, "groups": collection.groups}
+    model = new_estimator(task, method, reading, features, running)
+    if report and (not hasattr(model, "features") or getattr(model, "method", "") == "sml"):
+        raise ValueError(f"--report shows the codebook, and --method {method} has none")
+    check_results(output, report, [data], clips)
+    with connected(running.scheduler):
+        model.fit(clips, **targets)
+    dtcore.save(model, output)
+    show_facts({"model": output, "clips": len(clips)} | model_facts(model), as_json)
+    _write_report(report, model, clips, model, f"Codebook of {data.resolve().name}")
+
+
+def evaluate(
+    data: Data,
+    *,
+    task: WhichTask = None,
+    method: Method = None,
+    label_column: LabelColumn = None,
+    folds: Annotated[
+        int | None, Option(min=2, metavar="N", help="By default the CSV's own folds, or else 5.")
+    ] = None,
+    tags: Annotated[
+        int | None,
+        Option(min=1, metavar="N", help="Tags to give each clip; by default their mean number."),
+    ] = None,
+    report: Report = None,
+    as_json: Json = False,
+    reading: Reading,
+    features: Features,
+    running: Running,
+) -> None:
+    """Measure by cross-validation how well clips are classified or tagged."""
+    if task == Task.search:
+        raise ValueError("evaluate takes --task classify or --task tag")
+    task, collection, y = _labelled(data, task, label_column)
+    clips, model = collection.files, new_estimator(task, method, reading, features, running)
+    check_results(None, report, [data], clips)
+    with connected(running.scheduler):
+        split = folds or collection.folds, collection.groups
+        result = dtcore.evaluate(model, clips, y, *split, n_tags=tags, random_state=running.seed)
+    _show_evaluation(result, clips, task, as_json)
+    _write_report(report, result, clips, model, f"Evaluation of {data.resolve().name}")
+
+
+def _labelled(data: Path, task: Task | None, label_column: str | None) -> tuple[Task, Any, Any]:
+    """The task, the collection, and what is to be learned of each clip."""
+    from dtcore.video.labels import read_collection
+
+    collection = read_collection(data, label_column)
+    labels, tags = collection.labels, None if label_column else collection.tags
+    task = task or (Task.tag if tags and not labels else Task.classify)
+    y = (tags or [[label] for label in labels or []]) if task == Task.tag else labels
+    if not y:
+        raise ValueError(f"{data} has no 'label' column; name the one to use with --label-column")
+    return task, collection, y
+
+
+def _show_evaluation(result: Any, clips: list[Path], task: Task, as_json: bool) -> None:
+    per_class = {
+        name: {score: values[k] for score, values in result.per_class.items()}
+        for k, name in enumerate(result.classes.tolist())
+    }
+    if as_json:
+        each = zip(clips, result.truth, result.predictions, result.folds, strict=True)
+        keys = ("file", "truth", "prediction", "fold")
+        summary = {"classes": result.classes, "per_class": per_class, "confusion": result.confusion}
+        show_json(
+            result.scores | summary | {"clips": [dict(zip(keys, c, strict=True)) for c in each]}
+        )
+        return
+    rows = [(name, *(f"{v:.1%}" for v in scores.values())) for name, scores in per_class.items()]
+    show_table(["tag" if task == Task.tag else "class", *result.per_class], rows)
+    print()
+    right = (
+        f"{len(clips) - len(result.mistakes)} of {len(clips)}, in {len(set(result.folds))} folds"
+    )
+    show_facts({name: f"{v:.1%}" for name, v in result.scores.items()} | {"right": right}, False)
+
+
+def cluster(
+    videos: Videos,
+    *,
+    levels: Annotated[
+        Any,
+        Option(
+            **numbers("N,N,..."),
+            help="Falling numbers of clusters. By default those of 12,6,3 that the clips allow.",
+        ),
+    ] = None,
+    method: Annotated[
+        str | None, Option(metavar="NAME", help="ward (the default), or the paper's hem.")
+    ] = None,
+    output: Annotated[
+        Path | None, Option("--output", "-o", metavar="MODEL", help="Save the model, for predict.")
+    ] = None,
+    report: Report = None,
+    as_json: Json = False,
+    reading: Reading,
+    features: Features,
+    running: Running,
+) -> None:
+    """Sort unlabelled clips into a tree of clusters."""
+    clips, model = find_clips(videos), new_estimator("cluster", method, reading, features, running)
+    if len(clips) < 2:
+        raise ValueError(f"clustering needs at least two clips, but there is only {clips[0]}")
+    levels = levels or tuple(K for K in model.levels if len(clips) > K) or (2,)
+    check_results(output, report, videos, clips)
+    with connected(running.scheduler):
+        model.set_params(levels=levels).fit(clips)
+    if output:
+        dtcore.save(model, output)
+    paths = list(zip(clips, model.hierarchy_.labels.T.tolist(), strict=True))
+    if as_json:
+        show_json({"levels": levels, "clips": [{"file": f, "clusters": path} for f, path in paths]})
+    else:
+        rows = [(f, *path) for f, path in sorted(paths, key=lambda each: each[1][::-1])]
+        show_table(["file", *(f"of {K}" for K in levels)], rows)
+    _write_report(report, model, clips, model, f"{len(clips):,} clips by their motion")
+
+
+def add(
+    index: Annotated[Path, Argument(metavar="INDEX", help="A model from train --task search.")],
+    videos: Videos,
+    output: Output,
+    *,
+    as_json: Json = False,
+    reading: Reading,
+    jobs: Jobs = -1,
+    scheduler: Scheduler = None,
+) -> None:
+    """Add clips to a search index, without training again."""
+    model, clips = load_estimator(index, ("VideoIndex",), "add"), index_names(find_clips(videos))
+    check_results(output, None, [index, *videos], clips)
+    before, reader = len(model.ids_), model.reader
+    with connected(scheduler):
+        read_with(model, reading, jobs).add(clips)
+    dtcore.save(model.set_params(reader=reader), output)
+    added = len(model.ids_) - before
+    facts = {"added": added, "updated": len(clips) - added, "indexed": len(model.ids_)}
+    show_facts({"model": output} | facts, as_json)
+
+
+def _write_report(
+    path: Path | None, result: Any, clips: list[Path], model: Any, title: str
+) -> None:
+    if path:
+        dtcore.plots.write_report(path, result, clips, reader=model.reader, title=title)
+        note(f"Wrote {path}")

@@ -1,0 +1,105 @@
+"""Dividing one video into regions, and writing them in the form that the file's suffix names."""
+
+from itertools import repeat
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+import dtcore
+from dtcore.cli.files import check_output, video_suffixes
+from dtcore.cli.options import Jobs, Json, Patching, Reading, Seed, Video, given
+from dtcore.cli.printing import show_json, show_table
+
+_PICTURES, _ARRAYS = (".png", ".jpg", ".jpeg"), (".npy", ".tif", ".tiff")
+
+
+def segment(
+    video: Video,
+    output: Annotated[
+        Path,
+        Option(
+            "--output",
+            "-o",
+            metavar="OUT",
+            help="A picture or a video gets an overlay; .npy and .tif get the exact labels.",
+        ),
+    ],
+    *,
+    segments: Annotated[
+        int, Option("--segments", "-k", min=1, max=256, metavar="N", help="The number of regions.")
+    ] = 2,
+    mask: Annotated[
+        bool, Option("--mask", help="Plain colours. In a .png, the pixel values are the labels.")
+    ] = False,
+    per_frame: Annotated[bool, Option("--per-frame", help="Let the regions move.")] = False,
+    as_json: Json = False,
+    reading: Reading,
+    patching: Patching,
+    jobs: Jobs = -1,
+    seed: Seed = 0,
+) -> None:
+    """Divide a video into regions that move differently."""
+    import numpy as np
+
+    from dtcore.recognition.segmentation import PATCHES
+
+    check_output(output, [video], [*([] if per_frame else _PICTURES), *video_suffixes()])
+    reader = reading.reader()
+    labels = dtcore.segment(
+        video,
+        segments,
+        per_frame,
+        patches=patching.patches(PATCHES),
+        reader=reader,
+        n_jobs=jobs,
+        random_state=seed,
+        **given(n_states=patching.states),
+    ).astype(np.uint8)
+    if output.suffix.lower() in _ARRAYS:
+        _write_labels(output, labels)
+    else:
+        _write_painted(output, labels, video, reader, mask)
+    shares = [np.count_nonzero(labels == k) / labels.size for k in range(segments)]
+    if as_json:
+        show_json({"output": output, "shape": labels.shape, "shares": shares})
+    else:
+        show_table(["region", "share"], [(k, f"{share:.1%}") for k, share in enumerate(shares)])
+
+
+def _write_labels(output: Path, labels: Any) -> None:
+    import numpy as np
+    import tifffile
+
+    from dtcore.storage import atomic_write
+
+    with atomic_write(output) as draft, draft.open("wb") as file:
+        if output.suffix.lower() == ".npy":
+            np.save(file, labels)
+        else:
+            tifffile.imwrite(file, labels, photometric="minisblack")
+
+
+def _write_painted(output: Path, labels: Any, video: Path, reader: Any, mask: bool) -> None:
+    from PIL import Image
+
+    from dtcore.plots.overlays import painted_frames
+    from dtcore.plots.style import colors
+    from dtcore.storage import atomic_write
+    from dtcore.video.source import open_video
+
+    source = open_video(video, reader)
+    palette = (255 * colors(int(labels.max()) + 1)).round().astype("u1")
+    frames = painted_frames(video, labels, reader)
+    if mask:
+        each = repeat(labels) if labels.ndim == 2 else labels
+        frames = (palette[regions] for regions, _ in zip(each, source, strict=False))
+    if output.suffix.lower() not in _PICTURES:
+        dtcore.write_video(output, frames, source.fps)
+        return
+    indexed = mask and output.suffix.lower() == ".png"
+    picture = Image.fromarray(labels if indexed else next(frames))
+    if indexed:
+        picture.putpalette(palette.tobytes())
+    with atomic_write(output) as draft:
+        picture.save(draft, quality=95)

@@ -1,0 +1,67 @@
+"""The confusion matrix, and the course of learning."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+
+from dtcore.plots.style import ACCENT, INK, LABEL_WIDTH, LITERAL, axes
+from dtcore.plots.text import printable
+from dtcore.recognition.evaluation import Evaluation
+
+_MOST_NUMBERED = 30  # classes; beyond that, cells are too small for their counts
+_MOST_NAMED = 80
+
+
+def confusion_size(evaluation: Evaluation) -> tuple[float, float]:
+    """Inches that leave room for the cells and for the names beside them."""
+    longest = max(len(printable(name, LABEL_WIDTH)) for name in evaluation.classes)
+    cells = float(np.clip(0.34 * len(evaluation.classes), 2.4, 12))
+    return cells + 0.6 + 0.075 * longest, cells + 0.6 + 0.055 * longest
+
+
+def confusion(evaluation: Evaluation, *, ax: Axes | None = None) -> Axes:
+    """How often each true class (row) got each prediction (column): blue if right, red if wrong.
+
+    A cell's shade is its share of its row.
+    """
+    ax, counts = axes(ax, *confusion_size(evaluation)), evaluation.confusion
+    shares, count = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1), len(counts)
+    shades = np.where(counts > 0, 0.15 + 0.65 * shares, 0)  # even one mistake shows
+    ax.imshow(shades * (2 * np.eye(count) - 1), "RdBu", vmin=-1, vmax=1, interpolation="none")
+    if count <= _MOST_NUMBERED:
+        for row, column in np.argwhere(counts):
+            color = "white" if shades[row, column] > 0.55 else INK
+            ax.text(column, row, counts[row, column], ha="center", va="center", c=color, size=9)
+    if count <= _MOST_NAMED:
+        names = [printable(name, LABEL_WIDTH) for name in evaluation.classes]
+        slant: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
+        ax.set_xticks(range(count), names, size=9, **slant, **LITERAL)
+        ax.set_yticks(range(count), names, size=9, **LITERAL)
+    ax.set(xlabel="Predicted", ylabel="True", frame_on=False)
+    ax.tick_params(length=0)
+    return ax
+
+
+def convergence(fitted: Any, *, ax: Axes | None = None, label: str | None = None) -> Axes:
+    """The objective of a `Fit`, which rises, or the cost of a fitted `AVDL`, which falls.
+
+    Several runs can share one `ax`, each with a `label`.
+    """
+    if hasattr(fitted, "history"):
+        history, names = fitted.history, ("Pass over the data", "Objective (nats per value)")
+    elif hasattr(fitted, "history_"):
+        history, names = fitted.history_, ("Coding", "Cost")
+    else:
+        raise ValueError(f"convergence needs a Fit or a fitted AVDL, not {type(fitted).__name__}")
+    ax = axes(ax, 5, 3.2)
+    ax.plot(history, ".-" if len(history) < 60 else "-", label=label, c=None if label else ACCENT)
+    ax.set(xlabel=names[0], ylabel=names[1])
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    ax.ticklabel_format(axis="y", useOffset=False)
+    ax.grid(axis="y", alpha=0.3)
+    ax.spines[["top", "right"]].set_visible(False)
+    if label:
+        ax.legend(frameon=False)
+    return ax

@@ -1,0 +1,169 @@
+"""One self-contained page on an evaluation, a clustering or a codebook, with moving thumbnails."""
+
+import os
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from dtcore.plots.charts import confusion, confusion_size
+from dtcore.plots.page import Html, document, drawing, element, movie, table
+from dtcore.plots.portraits import codebook_of, portraits
+from dtcore.plots.text import counted, printable
+from dtcore.plots.thumbnails import check_count, reader_of, spread, square, thumbnail
+from dtcore.recognition.evaluation import Evaluation
+from dtcore.storage import atomic_write
+from dtcore.support.checks import Array, whole_number
+from dtcore.video.reader import VideoReader
+from dtcore.video.source import video_list
+
+_FRAMES, _SIDE = 24, 128
+_PER_CLUSTER, _CODEWORDS, _MATCHES = 16, 24, 3
+
+
+def write_report(
+    path: str | os.PathLike[str],
+    results: Any,
+    videos: Any,
+    *,
+    reader: VideoReader | None = None,
+    title: str = "dtcore report",
+    max_clips: int = 120,
+) -> None:
+    """Writes an HTML page that needs no other file and no network.
+
+    Args:
+        results: An `Evaluation`, a fitted `VideoClustering`, a fitted estimator that has a
+            codebook, or a list of those.
+        videos: The clips behind the results, in the same order.
+        reader: How to read paths. By default, as the estimator does.
+        max_clips: The most clips that a section shows. Only their first frames are read.
+    """
+    results, videos = results if isinstance(results, list) else [results], video_list(videos)
+    reader = reader or next(filter(None, map(reader_of, results)), None)
+    sections, body = _Sections(videos, reader, whole_number(max_clips, "max_clips")), list[Html]()
+    for result in results:
+        before = len(body)
+        if isinstance(result, Evaluation):
+            body += [*sections.scores(result), *sections.mistakes(result)]
+        if hasattr(result, "hierarchy_"):
+            body += sections.clusters(result.hierarchy_.labels)
+        if codebook_of(result) is not None:
+            body += sections.codewords(result)
+        if len(body) == before:
+            raise ValueError(
+                "a report needs an Evaluation, a fitted VideoClustering or a fitted codebook; "
+                f"this {type(result).__name__} is none of them"
+            )
+    with atomic_write(path) as draft:
+        draft.write_text(document(title, *body), encoding="utf-8")
+
+
+class _Sections:
+    def __init__(self, videos: list[Any], reader: VideoReader | None, max_clips: int) -> None:
+        self.videos, self.reader, self.max_clips = videos, reader, max_clips
+        paths = {i: Path(v).absolute() for i, v in enumerate(videos) if isinstance(v, str | Path)}
+        root = os.path.commonpath([path.parent for path in paths.values()] or [""])
+        self.names = {i: path.relative_to(root).as_posix() for i, path in paths.items()}
+
+    def clip(self, i: int, *caption: Html) -> Html:
+        name = self.names.get(i, f"video {i}")
+        clip = thumbnail(self.videos[i], self.reader, _FRAMES, _SIDE)
+        below = element("figcaption", *caption, element("small", printable(name, 34)))
+        return element(
+            "figure.clip", movie(square(clip.frames), min(clip.fps or 15, 30), name), below
+        )
+
+    def scores(self, result: Evaluation) -> Iterator[Html]:
+        check_count(self.videos, len(result.folds))
+        tagged, names = "accuracy" not in result.scores, {"f": "F-measure"}
+        yield element("h2", "Scores")
+        yield element(
+            "p",
+            f"{counted(len(result.folds), 'clip')} in {len(np.unique(result.folds))} folds. "
+            "Each clip was predicted by a model that was trained on the other folds.",
+        )
+        scores = (
+            element("div.score", element("b", f"{value:.1%}"), names.get(name, name))
+            for name, value in result.scores.items()
+        )
+        yield element("div.columns", *scores)
+        rows = (
+            [name, *(f"{values[k]:.1%}" for values in result.per_class.values())]
+            for k, name in enumerate(result.classes)
+        )
+        parts = [table(["Tag" if tagged else "Class", "Precision", "Recall", "F"], rows)]
+        if not tagged:
+            figure = Figure(confusion_size(result), layout="constrained")
+            confusion(result, ax=figure.subplots())
+            parts.insert(0, drawing(figure, "Confusion matrix"))
+        yield element("div.columns", *parts)
+
+    def mistakes(self, result: Evaluation) -> Iterator[Html]:
+        pairs = {i: (_said(result.truth[i]), _said(result.predictions[i])) for i in result.mistakes}
+        often = Counter(pairs.values())
+        shown = spread(sorted(pairs, key=lambda i: (-often[pairs[i]], pairs[i])), self.max_clips)
+        note = f"{counted(len(pairs), 'clip')}, with the commonest mistake first."
+        yield element("h2", "Mistakes")
+        yield element("p", note + _part(len(shown), len(pairs)) if pairs else "There were none.")
+        clips = (
+            self.clip(
+                i, element("b", pairs[i][0]), element("span.wrong", "taken for ", pairs[i][1])
+            )
+            for i in shown
+        )
+        yield element("div.gallery", *clips)
+
+    def clusters(self, levels: Array) -> Iterator[Html]:
+        check_count(self.videos, levels.shape[1])
+        leaves, sizes = np.unique(levels[0], return_counts=True)
+        largest = leaves[np.argsort(-sizes, kind="stable")[: self.max_clips]]
+        each = min(self.max_clips // len(largest), _PER_CLUSTER)
+        shown = {k: spread(np.flatnonzero(levels[0] == k), each) for k in largest}
+
+        def branches(depth: int, inside: Array) -> Iterator[Html]:
+            for k in np.unique(levels[depth, inside & np.isin(levels[0], largest)]):
+                members = levels[depth] == k
+                if depth:
+                    name = f"Level {depth + 1}, cluster {k}"
+                    content = element("div", *branches(depth - 1, members))
+                else:
+                    name, content = (
+                        f"Cluster {k}",
+                        element("div.gallery", *map(self.clip, shown[k])),
+                    )
+                summary = element("summary", name, element("span", counted(members.sum(), "clip")))
+                yield element("details", summary, content, open="")
+
+        counts = ", then ".join(str(len(np.unique(level))) for level in levels)
+        note = f"{counted(levels.shape[1], 'clip')}, by number of clusters: {counts}."
+        yield element("h2", "Clusters")
+        yield element("p", note + _part(sum(map(len, shown.values())), levels.shape[1]))
+        yield from branches(len(levels) - 1, np.ones(levels.shape[1], bool))
+
+    def codewords(self, model: Any) -> Iterator[Html]:
+        cards, figures = portraits(model, self.videos, _CODEWORDS, _MATCHES), []
+        for k, weight, clips in cards:
+            names = [f"codeword {k}", *[f"a match for codeword {k}"] * (len(clips) - 1)]
+            movies = (movie(clip, 12, name) for clip, name in zip(clips, names, strict=True))
+            caption = element("figcaption", element("b", f"#{k}"), f" {weight:.1%}")
+            figures.append(element("figure.codeword", caption, element("div", *movies)))
+        yield element("h2", "Codewords")
+        yield element(
+            "p",
+            f"{counted(len(cards), 'kind')} of motion from the codebook, with weights. On the left is "
+            "the model's main motion, spread over a larger area. Beside it are the places in the clips "
+            "that it suits best.",
+        )
+        yield element("div.gallery", *figures)
+
+
+def _said(answer: Any) -> str:
+    return (", ".join(sorted(answer)) or "no tag") if isinstance(answer, list) else str(answer)
+
+
+def _part(shown: int, total: int) -> str:
+    return f" {shown} of the clips are shown." if shown < total else ""

@@ -14,11 +14,11 @@ from sklearn.base import BaseEstimator
 from dtcore.lds.mixture import Mixture
 from dtcore.recognition.intake import Intake
 from dtcore.recognition.video_mixtures import Cache, Recipe, VideoMixture
-from dtcore.recognition.workers import Result, raise_faults, run_each
+from dtcore.recognition.workers import Result, or_fault, raise_faults, run_each
 from dtcore.support.checks import Seed, generator, whole_number
 from dtcore.video.patches import PatchExtractor
 from dtcore.video.reader import VideoReader
-from dtcore.video.source import Source, VideoLike, video_list
+from dtcore.video.source import Source, video_list
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -65,64 +65,46 @@ class VideoEstimator(BaseEstimator):
         """Each video's own mixture, and how videos are read: by `intake`, or as suits these."""
         videos = video_list(videos)
         intake = self._reading(intake or Intake.survey(videos, self.reader, recipe.patches))
-        names = [_name(video, i) for i, video in enumerate(videos)]
-        cache = None if self.cache is None else Cache(self.cache, intake, recipe)
+        sources = intake.open_all(videos)
         found: dict[int, VideoMixture] = {}
         entries, faults = {}, {}
-        if cache:
-            for i, video in enumerate(videos):
+        learn: Callable[[Source, int], Any] = recipe.learn
+        if self.cache is not None:
+            # What the other clips yield is kept for the rerun, so a bad one does not stop them.
+            cache, learn = Cache(self.cache, intake, recipe), partial(or_fault, recipe.learn)
+            for i, source in enumerate(sources):
                 with suppress(OSError, ValueError):  # no entry; or a fault that learning reports
-                    entries[i] = cache.entry(intake.open(video, names[i], 1))
+                    entries[i] = cache.entry(source)
                     found[i] = entries[i].read()
 
-        missing = [i for i in range(len(videos)) if i not in found]
-        tasks = [partial(_apply, recipe.learn, intake, videos[i], names[i]) for i in missing]
-        for task, result in run_each(tasks, "Learning clips", self.n_jobs, self.progress):
+        missing = [i for i in range(len(sources)) if i not in found]
+        waiting = [sources[i] for i in missing]
+        for task, result in run_each(learn, waiting, "Learning clips", self.n_jobs, self.progress):
             i = missing[task]
-            if isinstance(result, VideoMixture):
-                found[i] = result
-                if i in entries:
-                    entries[i].write(result)
-            elif cache is None:
-                raise result
-            else:
-                faults[i] = result  # the others go on, and are kept for the rerun
+            if isinstance(result, Exception):
+                faults[i] = result
+                continue
+            found[i] = result
+            if i in entries:
+                entries[i].write(result)
         raise_faults(faults)
 
         peaks = [found[i].peak for i in range(len(videos))]
         intake = replace(intake, peak=intake.peak or sorted(peaks)[len(peaks) // 2] or 1.0)
-        for name, peak in zip(names, peaks, strict=True):
-            intake.check_scale(name, peak)
+        for source, peak in zip(sources, peaks, strict=True):
+            intake.check_scale(source.name, peak)
         return intake, [found[i].mixture for i in range(len(videos))]
 
     def _score_each(
         self, videos: Any, intake: Intake, work: Callable[[Source, int], Result]
     ) -> np.ndarray:
         """`work(source, threads)` for each video, stacked."""
-        intake = self._reading(intake)
-        tasks = [
-            partial(_apply, work, intake, video, _name(video, i))
-            for i, video in enumerate(video_list(videos))
-        ]
-        results = {}
-        for i, result in run_each(tasks, "Scoring clips", self.n_jobs, self.progress):
-            if isinstance(result, Exception):
-                raise result
-            results[i] = result
-        return np.array([results[i] for i in range(len(tasks))])
+        sources = self._reading(intake).open_all(video_list(videos))
+        results = dict(run_each(work, sources, "Scoring clips", self.n_jobs, self.progress))
+        return np.array([results[i] for i in range(len(sources))])
 
 
 def default_patches(n_states: int) -> PatchExtractor:
     """Short, contrast-normalised patches with about twice as many pixels as there are states."""
     side = max(3, int(np.ceil(np.sqrt(1.8 * n_states))))
     return PatchExtractor(size=(8, side, side), step=(4, 3, 3), normalize="contrast")
-
-
-def _apply(
-    work: Callable[[Source, int], Result], intake: Intake, video: VideoLike, name: str, threads: int
-) -> Result:
-    return work(intake.open(video, name, threads), threads)
-
-
-def _name(video: VideoLike, position: int) -> str:
-    return os.fspath(video) if isinstance(video, str | os.PathLike) else f"video {position}"

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import clone
+from sklearn.utils.validation import has_fit_parameter
 
 from dtcore.recognition.folds import (
     encode_classes,
@@ -93,7 +94,9 @@ def evaluate(
     with _prepared(estimator, random_state, n_jobs=n_jobs, progress=progress) as template:
         for fold in np.unique(folds):
             train, test = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
-            inner = {} if groups is None else {"groups": np.asarray(groups)[train]}
+            inner = {}
+            if groups is not None and has_fit_parameter(template, "groups"):
+                inner["groups"] = np.asarray(groups)[train]
             model = clone(template).fit([videos[i] for i in train], [y[i] for i in train], **inner)
             answers = model.predict([videos[i] for i in test], **options)
             for i, answer in zip(test, answers, strict=True):

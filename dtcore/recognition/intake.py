@@ -54,6 +54,9 @@ class Intake:
             n_jobs=threads,
         )
 
+    def open_all(self, videos: list[VideoLike]) -> list[Source]:
+        return [self.open(video, f"video {i}", threads=1) for i, video in enumerate(videos)]
+
     def blocks(self, source: Source) -> Iterator[tuple[PatchBlock, float]]:
         """The patches to score, and how many each stands for: a long clip is thinned evenly."""
         seen, end, peak = 0, 0, 0.0

@@ -13,14 +13,15 @@ from dtcore.support.checks import Array
 from dtcore.support.resources import require_memory
 
 _PENALTIES = (1e-3, 1e-2, 1e-1, 1.0)
+_MOST_CENTRES = 1500  # beyond these, time grows only in proportion to the clips
 
 
 @storable
 @dataclass(frozen=True, eq=False)
 class Ridge:
-    roots: Array  # of the training histograms
+    roots: Array  # of the histograms that the kernel is centred on
     gamma: float  # the kernel is exp(-gamma (1 - Bhattacharyya))
-    coefficients: Array  # (clips, outputs)
+    coefficients: Array  # (centres, outputs)
     offset: float
 
     def scores(self, X: Array) -> Array:
@@ -42,26 +43,38 @@ def fit_ridge(
     `targets` is 0/1, (clips, outputs). `locality` is gamma times the mean distance between clips.
     """
     work = f"Training on {len(X):,} clips"
-    require_memory(48.0 * len(X) ** 2, work, 'use fewer clips, or method="nb"')
-    roots, offset = np.sqrt(X), float(targets.mean())
-    distances = np.maximum(1 - roots @ roots.T, 0)
+    require_memory(40.0 * len(X) * min(len(X), _MOST_CENTRES), work, 'use method="nb"')
+    # Centres are drawn by weight, so that rare classes keep theirs.
+    draws = np.random.default_rng(0).standard_exponential(len(X)) / weights
+    centres = np.sort(np.argsort(draws)[:_MOST_CENTRES])
+    roots, offset = np.sqrt(X[centres]), float(targets.mean())
+    distances = np.maximum(1 - np.sqrt(X) @ roots.T, 0)
     gamma = locality / max(distances.mean(), 1e-6)
-    scale = np.sqrt(weights / weights.mean())[:, None]
-    values, vectors = np.linalg.eigh(scale * np.exp(-gamma * distances) * scale.T)
-    vectors *= scale
+    kernel, scale = np.exp(-gamma * distances), np.sqrt(weights / weights.mean())[:, None]
 
-    members = [np.flatnonzero(groups == group) for group in np.unique(groups)]
+    # In `basis` the penalty is the identity and the weighted features are orthogonal.
+    sizes, basis = np.linalg.eigh(kernel[centres])
+    kept = sizes > 1e-10 * sizes[-1]
+    basis = basis[:, kept] / np.sqrt(sizes[kept])
+    features = scale * kernel @ basis
+    energies, rotation = np.linalg.eigh(features.T @ features)
+    basis, features = basis @ rotation, features @ rotation
+    wanted = scale * (targets - offset)
+
+    members = np.split(np.argsort(groups, kind="stable"), np.cumsum(np.bincount(groups))[:-1])
     fair = np.zeros(len(X), bool)  # whether other groups hold any of the clip's outputs
+    totals = targets.sum(axis=0)
     for rows in members:
-        fair[rows] = targets[rows] @ (targets.sum(axis=0) - targets[rows].sum(axis=0)) > 0
+        fair[rows] = targets[rows] @ (totals - targets[rows].sum(axis=0)) > 0
 
     def solve(penalty: float) -> tuple[float, Array, Array]:
-        shrunk = vectors / (np.maximum(values, 0) + penalty * min(locality, 1))
-        coefficients = shrunk @ (vectors.T @ (targets - offset))
-        errors = np.empty(targets.shape)
+        shrunk = features / (energies + penalty * min(locality, 1))
+        solution = shrunk.T @ wanted
+        errors = wanted - features @ solution
         for rows in members:
-            errors[rows] = np.linalg.solve(shrunk[rows] @ vectors[rows].T, coefficients[rows])
-        return float(np.sum((scale * errors)[fair] ** 2)), coefficients, targets - errors
+            leverage = shrunk[rows] @ features[rows].T
+            errors[rows] = np.linalg.solve(np.eye(len(rows)) - leverage, errors[rows])
+        return float(np.sum(errors[fair] ** 2)), basis @ solution, targets - errors / scale
 
     _, coefficients, held_out = min(map(solve, _PENALTIES), key=lambda result: result[0])
     return Ridge(roots, gamma, coefficients, offset), held_out[fair], targets[fair]

@@ -1,6 +1,7 @@
 """Running a task on each video: on threads by default, or on whichever backend joblib is given."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
@@ -9,50 +10,57 @@ from joblib.parallel import get_active_backend
 
 from dtcore.support.progress import progress_bar
 from dtcore.support.resources import serial_blas, thread_count
+from dtcore.video.source import Source
 
 Result = TypeVar("Result")
 
 
 def run_each(
-    tasks: Sequence[Callable[[int], Result]],
+    work: Callable[[Source, int], Result],
+    sources: Sequence[Source],
     description: str,
     n_jobs: int | None,
     progress: bool | None,
-) -> Iterator[tuple[int, Result | OSError | ValueError]]:
-    """Calls each task with its share of the threads, and yields (index, result) as they finish.
-
-    The fault of one clip is yielded in place of its result, so that it stops no other.
-    """
+) -> Iterator[tuple[int, Result]]:
+    """Calls `work(source, threads)` for each source, and yields (index, result) as they finish."""
     backend, configured = get_active_backend(prefer="threads")
     cores = thread_count(n_jobs)
     if getattr(backend, "supports_sharedmem", False):
-        workers = max(min(cores, len(tasks)), 1)
+        workers = max(min(cores, len(sources)), 1)
         threads = cores // workers
     else:
         workers, threads = n_jobs or (configured if configured not in (None, 1) else -1), 1
     # Arguments are bound, since Dask would scatter them, and lose them if their worker died.
-    calls = (delayed(partial(_run, task, i, threads))() for i, task in enumerate(tasks))
-    with progress_bar(description, len(tasks), progress) as advance:
+    calls = (partial(_run, work, source, i, threads) for i, source in enumerate(sources))
+    with progress_bar(description, len(sources), progress) as advance:
         if workers == 1:
-            results = (call() for call, _, _ in calls)
+            results = (call() for call in calls)
         else:
-            results = Parallel(workers, prefer="threads", return_as="generator_unordered")(calls)
+            parallel = Parallel(workers, prefer="threads", return_as="generator_unordered")
+            results = parallel(delayed(call)() for call in calls)
         for result in results:
             advance()
             yield result
 
 
 def _run(
-    task: Callable[[int], Result], index: int, threads: int
-) -> tuple[int, Result | OSError | ValueError]:
+    work: Callable[[Source, int], Result], source: Source, index: int, threads: int
+) -> tuple[int, Result]:
+    with serial_blas:
+        return index, work(replace(source, n_jobs=threads), threads)
+
+
+def or_fault(
+    work: Callable[[Source, int], Result], source: Source, threads: int
+) -> Result | OSError | ValueError:
+    """The result, or what is wrong with the clip, so that it stops the work on no other."""
     try:
-        with serial_blas:
-            return index, task(threads)
+        return work(source, threads)
     except (OSError, ValueError) as error:
-        return index, error
+        return error
 
 
-def raise_faults(faults: dict[int, OSError | ValueError]) -> None:
+def raise_faults(faults: dict[int, Exception]) -> None:
     """Raises one error that names the clips at fault, if there are any."""
     errors = [faults[i] for i in sorted(faults)]
     if len(errors) == 1:

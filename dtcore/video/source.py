@@ -39,6 +39,7 @@ class Source:
     Attributes:
         name: For messages: the path, or what the caller calls the array.
         path: As it was given; None for a video in memory.
+        n_jobs: Threads for the decoder.
     """
 
     name: str
@@ -46,7 +47,7 @@ class Source:
     _content: Path | Video  # an absolute path, since a worker may be in another folder
     _reader: VideoReader
     _options: dict[str, Any]
-    _n_jobs: int | None
+    n_jobs: int | None
 
     @property
     def fps(self) -> float | None:
@@ -121,7 +122,7 @@ class Source:
         if isinstance(self._content, Video):
             yield self._start(Footage.of(self._content))
         else:
-            with open_file(self._content, self.name, self._n_jobs) as footage:
+            with open_file(self._content, self.name, self.n_jobs) as footage:
                 yield self._start(footage)
 
     def _start(self, footage: Footage) -> Stream:

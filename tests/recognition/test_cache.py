@@ -79,8 +79,11 @@ def test_unreadable_clips_are_named_and_lose_no_work(files, learned, tmp_path):
 
 KILLED_WHILE_SAVING = """
 import os, signal, sys, dtcore
-saves, sync = [], os.fsync
-os.fsync = lambda fd: saves.append(sync(fd)) or len(saves) > 5 and os.kill(os.getpid(), signal.SIGKILL)
+def sync_or_die(file, saves=[]):
+    saves.append(file)
+    if len(saves) > 5:
+        os.kill(os.getpid(), signal.SIGKILL)
+os.fsync = sync_or_die
 dtcore.BagOfSystems(4, n_states=3, random_state=0, cache=sys.argv[1]).fit(sys.argv[2:])
 """
 

@@ -9,6 +9,7 @@ from numpy.testing import assert_array_equal
 
 from dtcore import VideoClassifier
 from dtcore.recognition.workers import run_each
+from dtcore.video.source import open_video
 
 
 @pytest.fixture(scope="module")
@@ -38,16 +39,21 @@ Recipe.learn = learn_or_die
 
 
 def test_tasks_run_in_the_workers_on_one_thread_each(client):
-    tasks = [lambda threads: (os.getpid(), threads)] * 20
+    sources = [open_video("unread.mp4")] * 20
     with parallel_config(backend="dask"):
-        results = {result for _, result in run_each(tasks, "", None, False)}
-    assert results <= {(pid, 1) for pid in client.run(os.getpid).values()}
+        results = dict(
+            run_each(lambda _, threads: (os.getpid(), threads), sources, "", None, False)
+        )
+    assert set(results.values()) <= {(pid, 1) for pid in client.run(os.getpid).values()}
 
 
 @pytest.mark.parametrize("killed", [False, True])
 @pytest.mark.parametrize("as_paths", [True, False])
-def test_the_cluster_gives_the_local_model(client, files, train, tmp_path, as_paths, killed):
-    videos = files if as_paths else train[0]
+def test_the_cluster_gives_the_local_model(
+    client, files, train, tmp_path, monkeypatch, as_paths, killed
+):
+    monkeypatch.chdir(tmp_path)  # the workers stay where they are
+    videos = [path.name for path in files] if as_paths else train[0]
     expected = VideoClassifier(random_state=0).fit(videos, train[1]).predict_proba(videos)
     if killed:
         client.run(exec, SABOTAGE.format(marker=str(tmp_path / "killed")), {})

@@ -78,6 +78,18 @@ def test_ridge_holds_out_whole_groups_exactly(monkeypatch):
         )
 
 
+def test_ridge_keeps_rare_classes_when_its_centres_run_out(monkeypatch):
+    X, y = histograms(3, 200, 0)
+    X, y = (part[(y < 2) | (np.arange(600) < 15)] for part in (X, y))
+    problem = X, np.eye(3)[y], np.arange(len(y)), 0.7, 1 / np.bincount(y)[y]
+    exact = fit_ridge(*problem)[0].scores(X).argmax(axis=1)
+    monkeypatch.setattr("dtcore.recognition.ridge._MOST_CENTRES", 60)
+    rule = fit_ridge(*problem)[0]
+    assert len(rule.roots) == 60
+    assert np.mean(rule.scores(X).argmax(axis=1) == exact) > 0.95
+    assert (rule.scores(X[y == 2]).argmax(axis=1) == 2).all()
+
+
 def test_calibration_recovers_planted_probabilities():
     rng = np.random.default_rng(0)
     scores = rng.normal(size=(5000, 3))

@@ -57,6 +57,16 @@ Array<> product(const Array<>& X, bool transposed, const Array<>& M, int threads
   });
 }
 
+Array<> sampled_product(const Array<>& X, const Array<>& U, const Array<>& V, int threads) {
+  require_shape(X, {-1, -1}, "X");
+  const Index rows = X.shape(0), columns = X.shape(1);
+  require_shape(U, {rows, -1}, "U");
+  require_shape(V, {columns, U.shape(1)}, "V");
+  return computed(rows, columns, threads, [&](double* out, const Workers& workers) {
+    sparse::sampled_product(X.data(), U.data(), V.data(), rows, U.shape(1), columns, out, workers);
+  });
+}
+
 }  // namespace
 
 void bind_sparse(py::module_& module) {
@@ -65,6 +75,7 @@ void bind_sparse(py::module_& module) {
       .def("encode", &encode)
       .def("solve", &solve);
   module.def("sparse_product", &product);
+  module.def("sampled_product", &sampled_product);
 }
 
 }  // namespace dtcore

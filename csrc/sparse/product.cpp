@@ -7,15 +7,36 @@
 namespace dtcore::sparse {
 namespace {
 
-constexpr Index kStrip = 8 * kWidth<double>;  // columns of M that are summed in registers
-constexpr Index kBlock = 64;                  // rows of X that are listed in one task
+constexpr Index kBlock = 32;                  // rows in one task
+constexpr Index kGroup = 4 * kWidth<double>;  // values that the vector loops take at a time
 
-// The non-zeros of some rows of X.
-struct Block {
-  std::vector<Index> ends;
-  std::vector<int> places;
-  std::vector<double> values;
+// The non-zeros of one row of X, and the rows of M that they weigh.
+struct Terms {
+  std::vector<double> weights;
+  std::vector<const double*> rows;
+
+  void sum(Index columns, double* out) const {
+    const Index whole = columns / kGroup * kGroup, count = rows.size();
+    sum_rows(
+        whole, count, weights.data(), [&](Index i) { return rows[i]; },
+        [=](Index j, Vector<double> sum) { store(out + j, sum); });
+    std::fill(out + whole, out + columns, 0);
+    for (Index i = 0; i < count; ++i) {
+      for (Index j = whole; j < columns; ++j) out[j] += weights[i] * rows[i][j];
+    }
+  }
 };
+
+double dot(const double* a, const double* b, Index size) {
+  Vector<double> sum[4] = {};
+  Index j = 0;
+  while (j + kGroup <= size) {
+    for (int v = 0; v < 4; ++v, j += kWidth<double>) sum[v] += load(a + j) * load(b + j);
+  }
+  double total = sum_lanes(sum[0] + sum[1] + sum[2] + sum[3]);
+  for (; j < size; ++j) total += a[j] * b[j];
+  return total;
+}
 
 }  // namespace
 
@@ -23,43 +44,36 @@ void product(const double* X, bool transposed, const double* M, Index rows, Inde
              Index columns, double* out, const Workers& all) {
   const Workers workers = all.sized_for(0.2 * rows * depth * columns);
   const Index row_step = transposed ? 1 : depth, step = transposed ? rows : 1;
-  std::vector<Block> blocks(ceil_div(rows, kBlock));
-  parallel_for(workers, blocks.size(), [&](Index task, int) {
-    auto& [ends, places, values] = blocks[task];
-    Index count = 0;
-    for (Index i = task * kBlock; i < std::min(rows, (task + 1) * kBlock); ++i) {
-      places.resize(count + depth);
-      values.resize(count + depth);
-      for (Index p = 0; p < depth; ++p) {  // without a branch: the zeros cannot be predicted
-        places[count] = p;
-        values[count] = X[i * row_step + p * step];
-        count += values[count] != 0;
+  std::vector<Terms> scratch(workers.count * kBlock);
+  parallel_for(workers, ceil_div(rows, kBlock), [&](Index task, int worker) {
+    const Index first = task * kBlock, count = std::min(kBlock, rows - first);
+    Terms* terms = &scratch[worker * kBlock];
+    const auto list = [&](Index i, Index p) DTCORE_LAMBDA {
+      if (const double weight = X[(first + i) * row_step + p * step]; weight != 0) {
+        terms[i].weights.push_back(weight);
+        terms[i].rows.push_back(M + p * columns);
       }
-      ends.push_back(count);
+    };
+    for (Index outer = 0; outer < (transposed ? depth : count); ++outer) {  // in memory order
+      for (Index inner = 0; inner < (transposed ? count : depth); ++inner) {
+        transposed ? list(inner, outer) : list(outer, inner);
+      }
+    }
+    for (Index i = 0; i < count; ++i) {
+      terms[i].sum(columns, out + (first + i) * columns);
+      terms[i].weights.clear();
+      terms[i].rows.clear();
     }
   });
+}
 
-  // Each strip of M is copied to where its rows do not evict each other, and used for every row.
-  std::vector<Buffer<double>> strips(workers.count);
-  parallel_for(workers, ceil_div(columns, kStrip), [&](Index task, int worker) {
-    const Index first = task * kStrip, width = std::min(kStrip, columns - first);
-    double* strip = strips[worker].reserve(depth * kStrip);
-    for (Index p = 0; p < depth; ++p) {
-      double* to = strip + p * kStrip;
-      std::fill(std::copy_n(M + p * columns + first, width, to), to + kStrip, 0);
-    }
-    double *row = out + first, partial[kStrip];
-    for (const Block& block : blocks) {
-      Index begin = 0;
-      for (Index end : block.ends) {
-        double* to = width == kStrip ? row : partial;
-        sum_group<8>(
-            0, begin, end, block.values.data(),
-            [&](Index i) { return strip + block.places[i] * kStrip; },
-            [=](Index j, Vector<double> sum) { store(to + j, sum); });
-        if (to != row) std::copy_n(partial, width, row);
-        begin = end;
-        row += columns;
+void sampled_product(const double* X, const double* U, const double* V, Index rows, Index depth,
+                     Index columns, double* out, const Workers& all) {
+  const Workers workers = all.sized_for(0.2 * rows * depth * columns);
+  parallel_for(workers, ceil_div(rows, kBlock), [&](Index task, int) {
+    for (Index i = task * kBlock; i < std::min(rows, (task + 1) * kBlock); ++i) {
+      for (Index j = 0, at = i * columns; j < columns; ++j, ++at) {
+        out[at] = X[at] != 0 ? dot(U + i * depth, V + j * depth, depth) : 0;
       }
     }
   });

@@ -1,13 +1,18 @@
-// Products with codes, which are stored densely but are mostly zero.
+// Products with codes X, which are stored densely but are mostly zero. They take time in
+// proportion to X's non-zeros. All arrays are C-ordered.
 #pragma once
 
 #include "support/parallel.hpp"
 
 namespace dtcore::sparse {
 
-// out (rows, columns) = X (rows, depth) M (depth, columns), in time proportional to X's non-zeros.
-// M and out are C-ordered. So is X, or with `transposed`, its transpose.
+// out (rows, columns) = X (rows, depth) M (depth, columns). With `transposed`, X' is what is
+// stored.
 void product(const double* X, bool transposed, const double* M, Index rows, Index depth,
              Index columns, double* out, const Workers& workers);
+
+// out (rows, columns) = U (rows, depth) V (columns, depth)' where X is not zero, and else zero.
+void sampled_product(const double* X, const double* U, const double* V, Index rows, Index depth,
+                     Index columns, double* out, const Workers& workers);
 
 }  // namespace dtcore::sparse

@@ -149,5 +149,7 @@ def test_solves_and_products_match_dense_algebra(problem, columns):
     assert_allclose((B @ D @ D.T + 0.1 * B)[X != 0], G[X != 0], atol=1e-9)
     assert_allclose(sparse_core.sparse_product(X, False, G.T, 2), X @ G.T, atol=1e-12)
     assert_allclose(sparse_core.sparse_product(X, True, G, 2), X.T @ G, atol=1e-12)
+    V = rng.normal(size=(len(D), len(D)))
+    assert_allclose(sparse_core.sampled_product(X, G, V, 2), G @ V.T * (X != 0), atol=1e-12)
     with pytest.raises(ValueError, match="must have shape"):
         sparse_core.Dictionary(D, 0.1, 1).encode(Y, 1, np.ones((6, len(D))), 1)

@@ -1,0 +1,192 @@
+"""Adaptive video dictionary learning (Wei, Shen and Kleinsteuber): sparse codes as states."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils.validation import check_is_fitted
+
+from dtcore.generation.synthesis import (
+    Dynamics,
+    Synthesizer,
+    centred_blocks,
+    frames_of,
+    is_one_video,
+    on_scale_of,
+)
+from dtcore.sparse.coding import elastic_net
+from dtcore.sparse.cost import Point, Problem, transitions_within
+from dtcore.sparse.learning import SOLVERS, plain_dictionary
+from dtcore.sparse.span import Span
+from dtcore.storage import storable
+from dtcore.support.checks import Array, one_of, real_array, real_number, whole_number
+from dtcore.support.progress import progress_bar
+from dtcore.support.resources import require_memory, serial_blas, thread_count
+from dtcore.video.clip import Video
+from dtcore.video.reader import VideoReader
+from dtcore.video.source import video_list
+
+
+@storable
+class AVDL(Synthesizer):
+    """Learns a dictionary of frames together with the linear dynamics of their sparse codes.
+
+    Below, s is the RMS norm of the frames less their mean, in the video's own units.
+
+    Args:
+        n_atoms: By default 64, or a quarter of the number of frames if that is less.
+        l1, l2: The elastic net's penalties. `l1` is by default 0.05 s.
+        gamma: The penalty on the transition matrix. By default 0.1 s^2.
+        data_weight: The weight of the squared reconstruction error; 0 gives the paper's printed
+            cost. By default, whatever holds e_y near its value at the start.
+        max_iter: The most codings of the video after the start, rejected steps included.
+        init_iter: Rounds of plain dictionary learning that make the start.
+        solver: "lbfgs", or the paper's gradient "descent".
+        reader: How to read a path. By default as stored, colour included.
+
+    Attributes:
+        dictionary_: (k, m), unit atoms over flattened frames less `mean_`.
+        transition_: (k, k), such that `codes[t + 1]` is about `transition_ @ codes[t]`.
+        codes_: (T, k), of the frames learned from.
+        history_: The cost at the start and after each coding. It never rises.
+        l1_, gamma_: The values used.
+        e_y_, e_x_: The paper's reconstruction and transition errors; see `errors`.
+    """
+
+    _samplers = (*Synthesizer._samplers, "threshold")
+
+    def __init__(
+        self,
+        n_atoms: int | None = None,
+        l1: float | None = None,
+        l2: float = 0.005,
+        gamma: float | None = None,
+        data_weight: float | None = None,
+        max_iter: int = 30,
+        *,
+        init_iter: int = 10,
+        solver: str = "lbfgs",
+        reader: VideoReader | None = None,
+        n_jobs: int | None = None,
+        progress: bool | None = None,
+    ) -> None:
+        self.n_atoms = n_atoms
+        self.l1 = l1
+        self.l2 = l2
+        self.gamma = gamma
+        self.data_weight = data_weight
+        self.max_iter = max_iter
+        self.init_iter = init_iter
+        self.solver = solver
+        self.reader = reader
+        self.n_jobs = n_jobs
+        self.progress = progress
+
+    def fit(self, video: Any, y: None = None) -> Self:
+        """Learn from one video, or from a list of videos of one size."""
+        one_of(self.solver, "solver", SOLVERS)
+        max_iter = whole_number(self.max_iter, "max_iter", 0)
+        init_iter = whole_number(self.init_iter, "init_iter", 0)
+        clips, lengths = self._clips(video)
+        T, m = len(clips), clips[0].size
+        k = min(64, T // 4) if self.n_atoms is None else whole_number(self.n_atoms, "n_atoms")
+        require_memory(
+            clips.frames.nbytes + 8 * (k * m + (4 * T + 16 * k) * min(m, 2 * T) + 10 * k * (k + T)),
+            f"Learning {k:,} atoms from {T:,} frames of {m:,} values",
+            "lower n_atoms, or read fewer or smaller frames",
+        )
+        with serial_blas, progress_bar("AVDL", max_iter, self.progress) as advance:
+            span = Span(clips.frames.reshape(T, m))
+            s = float(np.linalg.norm(span.coordinates) / np.sqrt(T))
+            problem = self._problem(span.coordinates, s, lengths)
+            point = plain_dictionary(problem, k, init_iter)
+            if self.data_weight is None:
+                point = Point(replace(problem, allowance=point.e_y), point.D, point.X)
+            history, steps = [point.cost], islice(SOLVERS[self.solver](point), max_iter)
+            for point in steps:
+                history.append(point.cost)
+                advance()
+            self.dictionary_, self.mean_ = span.pixels(point.D), span.mean
+        self.transition_, self.codes_, self.history_ = (
+            point.A,
+            s * point.X,
+            s * s * np.array(history),
+        )
+        self.l1_, self.gamma_ = s * problem.l1, s * s * problem.gamma
+        self.e_y_, self.e_x_ = s * point.e_y, s * point.e_x
+        self._keep(clips, lengths)
+        return self
+
+    def _problem(self, Y: Array, s: float, lengths: Array) -> Problem:
+        """The learning problem, in units of s."""
+        if not 0 < s < np.inf:
+            raise ValueError("the video's values cannot be squared in float64; rescale them")
+        return Problem(
+            Y / s,
+            transitions_within(lengths),
+            l1=0.05 if self.l1 is None else real_number(self.l1, "l1") / s,
+            l2=real_number(self.l2, "l2"),
+            gamma=0.1 if self.gamma is None else real_number(self.gamma, "gamma") / s**2,
+            mu=0 if self.data_weight is None else real_number(self.data_weight, "data_weight"),
+            threads=thread_count(self.n_jobs),
+        )
+
+    @property
+    def spectral_radius_(self) -> float:
+        """The size of the transition matrix's largest eigenvalue."""
+        return float(np.abs(np.linalg.eigvals(self.transition_)).max())
+
+    @property
+    def compression_rate_(self) -> float:
+        """Non-zero codes per pixel value."""
+        return np.count_nonzero(self.codes_) / self.frames_.size
+
+    def transform(self, video: Any) -> Any:
+        """The codes of a video's frames, (T, k); a list of them for a list of videos."""
+        if not is_one_video(video):
+            return [self.transform(each) for each in video_list(video)]
+        return np.vstack([self._encode(block) for block in self._centred(video)])
+
+    def inverse_transform(self, codes: ArrayLike) -> Array:
+        """The frames for codes, (T, k), with the shape, scale and dtype of those learned from."""
+        check_is_fitted(self)
+        codes, k = real_array(codes, "codes"), len(self.dictionary_)
+        if codes.ndim != 2 or codes.shape[1] != k:
+            raise ValueError(f"codes must have shape (frames, {k}), not {codes.shape}")
+        require_memory(8 * len(codes) * self.mean_.size, "Decoding", "pass fewer codes at a time")
+        return frames_of(codes, self.dictionary_, self.mean_, self.frames_)
+
+    def errors(self, video: Any) -> tuple[float, float]:
+        """The paper's e_y and e_x on one video: the sums of |y - x D| and of |x[t+1] - A x[t]|."""
+        codes, e_y = [], 0.0
+        for block in self._centred(video):
+            codes.append(self._encode(block))
+            e_y += np.linalg.norm(block - codes[-1] @ self.dictionary_, axis=1).sum()
+        X = np.vstack(codes)
+        return float(e_y), float(np.linalg.norm(X[1:] - X[:-1] @ self.transition_.T, axis=1).sum())
+
+    def _centred(self, video: Any) -> Iterator[Array]:
+        check_is_fitted(self)
+        name, clip = self._read(video)
+        frames = on_scale_of(Video(self.frames_, white=self.white_), clip, name)
+        return centred_blocks(frames, self.mean_)
+
+    def _encode(self, Y: Array) -> Array:
+        return elastic_net(Y, self.dictionary_, self.l1_, self.l2, n_jobs=self.n_jobs)
+
+    def _dynamics(self) -> Dynamics:
+        return Dynamics(self.codes_, self.transition_, self.dictionary_, self.mean_)
+
+    def _path(self, model: Dynamics, sampler: str, rng: np.random.Generator) -> Iterator[Array]:
+        return self._roll_out() if sampler == "threshold" else super()._path(model, sampler, rng)
+
+    def _roll_out(self) -> Iterator[Array]:
+        """From the first frame, each code is the last one's prediction, soft-thresholded."""
+        x, bound = self.codes_[0], 1e3 * np.abs(self.codes_).max()  # A may be unstable
+        while True:
+            yield x
+            x = np.clip(self.transition_ @ x, -bound, bound)
+            x -= np.clip(x, -self.l1_, self.l1_)

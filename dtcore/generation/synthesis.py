@@ -1,0 +1,175 @@
+"""What `VideoTexture` and `AVDL` share: reading their clips, and playing a linear model of them."""
+
+import os
+from collections.abc import Iterator
+from itertools import chain, islice, starmap
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted
+
+from dtcore.generation.channels import as_pixels
+from dtcore.generation.splicing import change_over, choose_runs
+from dtcore.sparse.cost import ridge_inverse, transitions_within
+from dtcore.support.checks import Array, Seed, generator, one_of, whole_number
+from dtcore.support.resources import require_memory, serial_blas
+from dtcore.video.clip import Video
+from dtcore.video.reader import VideoReader
+from dtcore.video.source import AS_STORED, open_video, video_list
+
+_LEAST_FRAMES = 4
+
+
+class Dynamics(NamedTuple):
+    """A clip as `mean + states @ basis`, where `states[t + 1]` is about `A @ states[t]`."""
+
+    states: Array
+    A: Array
+    basis: Array
+    mean: Array
+
+
+def is_one_video(video: Any) -> bool:
+    if isinstance(video, np.ndarray):
+        return video.dtype.kind not in "OU" and (video.ndim <= 3 or video.shape[3:] == (3,))
+    return isinstance(video, str | os.PathLike | Video)
+
+
+class Synthesizer(BaseEstimator):
+    """A model of whole frames that can play on without end.
+
+    Attributes:
+        frames_: The frames learned from, with several clips end to end.
+        lengths_: The number of frames in each clip.
+        fps_, white_: The rate (None if untimed) and white level of the source, for `write_video`.
+    """
+
+    _samplers: ClassVar[tuple[str, ...]] = ("splice", "gaussian")
+    reader: VideoReader | None
+    n_jobs: int | None
+
+    def synthesize(
+        self, n_frames: int, random_state: Seed = None, *, sampler: str = "splice"
+    ) -> Array:
+        """The first `n_frames` of `iter_frames`, as one array."""
+        frames, first = self.iter_frames(random_state, sampler=sampler), self.frames_[0]
+        n_frames = whole_number(n_frames, "n_frames")
+        work = f"Holding {n_frames:,} frames"
+        require_memory(n_frames * first.nbytes, work, "stream them with iter_frames")
+        return np.fromiter(frames, np.dtype((first.dtype, first.shape)), n_frames)
+
+    def iter_frames(self, random_state: Seed = None, *, sampler: str = "splice") -> Iterator[Array]:
+        """New frames without end, with the source's size, colour, scale and dtype.
+
+        Args:
+            sampler: "splice" lets the model choose short runs of the source, and joins them where
+                they look alike; it is sharp. "gaussian" drives the states with Gaussian noise; it
+                shows only what the model holds, and ghosts where the scene has moving edges. For
+                `AVDL`, "threshold" is the paper's roll-out, which decays to a still frame.
+        """
+        check_is_fitted(self)
+        one_of(sampler, "sampler", self._samplers)
+        rng = generator(random_state)
+        with serial_blas:
+            model = self._dynamics()
+            if sampler == "splice":
+                return self._spliced(model, rng)
+            path = self._path(model, sampler, rng)
+        return self._shown(model, path)
+
+    def _dynamics(self) -> Dynamics:
+        raise NotImplementedError
+
+    def _spliced(self, model: Dynamics, rng: np.random.Generator) -> Iterator[Array]:
+        metric, frames = _root(model.basis @ model.basis.T), self.frames_
+        states, predicted = model.states @ metric, model.states @ model.A.T @ metric
+        runs = choose_runs(states, predicted, self.lengths_, self.fps_, rng)
+        pairs = ((frames[old], frames[new]) for old, new in runs)
+        return chain.from_iterable(starmap(change_over, pairs))
+
+    def _path(self, model: Dynamics, sampler: str, rng: np.random.Generator) -> Iterator[Array]:
+        """Gaussian states with the source's covariance.
+
+        Regressing on the covariance of all the states, the last included, makes A a contraction
+        in that metric. So it is stable, and the noise that restores the covariance exists.
+        """
+        Z = model.states - model.states.mean(0)
+        scatter, follows = Z.T @ Z, transitions_within(self.lengths_)
+        A = Z[1:][follows].T @ Z[:-1][follows] @ ridge_inverse(scatter, 1e-5 * np.trace(scatter))
+        noise = _root((scatter - A @ scatter @ A.T) / len(Z))
+
+        def walk(z: Array) -> Iterator[Array]:
+            while True:
+                z = A @ z + noise @ rng.standard_normal(len(z))
+                yield z
+
+        return walk(Z[rng.integers(len(Z))])
+
+    def _shown(self, model: Dynamics, path: Iterator[Array]) -> Iterator[Array]:
+        count, like = int(np.clip(2**23 // len(model.mean), 1, 64)), self.frames_
+        while True:
+            with serial_blas:
+                frames = frames_of(
+                    np.array(list(islice(path, count))), model.basis, model.mean, like
+                )
+            yield from frames
+
+    def _read(self, video: Any, name: str | None = None) -> tuple[str, Video]:
+        source = open_video(video, self.reader or AS_STORED, name=name, n_jobs=self.n_jobs)
+        return source.name, source.read()
+
+    def _clips(self, video: Any) -> tuple[Video, Array]:
+        """One or several videos, end to end on the scale of the first, and their lengths."""
+        if is_one_video(video):
+            named = [self._read(video)]
+        else:
+            named = [self._read(each, f"video {i}") for i, each in enumerate(video_list(video))]
+        for name, clip in named:
+            if len(clip) < _LEAST_FRAMES:
+                raise ValueError(
+                    f"{name} is too short: it has {len(clip)} of the {_LEAST_FRAMES} frames needed"
+                )
+            if all(np.array_equal(frame, clip[0]) for frame in clip[1:]):
+                raise ValueError(f"{name} is still: all its frames are the same")
+        first = named[0][1]
+        parts = [on_scale_of(first, clip, name) for name, clip in named]
+        own = isinstance(video, str | os.PathLike)  # else the caller could change them later
+        frames = parts[0] if own else np.concatenate(parts)
+        return Video(frames, first.fps, first.white), np.array([len(part) for part in parts])
+
+    def _keep(self, clips: Video, lengths: Array) -> None:
+        self.frames_, self.lengths_ = clips.frames, lengths
+        self.fps_, self.white_ = clips.fps, clips.white
+
+
+def on_scale_of(model: Video, clip: Video, name: str) -> Array:
+    """The frames of `clip`, which must have the size of `model`'s, at its white level."""
+    if clip.shape[1:] != model.shape[1:]:
+        raise ValueError(
+            f"{name} has frames of shape {clip.shape[1:]}, not {model.shape[1:]}; "
+            "a VideoReader's size and gray options bring files to one shape"
+        )
+    if clip.white == model.white or any(v.white == 1 and v.frames.max() > 4 for v in (clip, model)):
+        return clip.frames  # values far above a default white are on no known scale
+    return as_pixels(clip.frames * (model.white / clip.white), model.dtype)
+
+
+def centred_blocks(frames: Array, mean: Array) -> Iterator[Array]:
+    """Flattened frames less their mean, a bounded number at a time."""
+    count = max(8, 2**23 // len(mean))
+    for start in range(0, len(frames), count):
+        yield frames[start : start + count].reshape(-1, len(mean)) - mean
+
+
+def frames_of(states: Array, basis: Array, mean: Array, like: Array) -> Array:
+    """States as frames with the shape and dtype of those in `like`."""
+    pixels = states @ basis
+    pixels += mean
+    return as_pixels(pixels, like.dtype).reshape(-1, *like.shape[1:])
+
+
+def _root(P: Array) -> Array:
+    """G with G G' = P, which may be singular."""
+    values, vectors = np.linalg.eigh(P)
+    return vectors * np.sqrt(np.maximum(values, 0))

@@ -107,4 +107,4 @@ class VideoEstimator(BaseEstimator):
 def default_patches(n_states: int) -> PatchExtractor:
     """Short, contrast-normalised patches with about twice as many pixels as there are states."""
     side = max(3, int(np.ceil(np.sqrt(1.8 * n_states))))
-    return PatchExtractor(size=(8, side, side), step=(4, 3, 3), normalize="contrast")
+    return PatchExtractor((8, side, side), (4, 3, 3), normalize="contrast", max_side=96)

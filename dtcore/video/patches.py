@@ -100,7 +100,7 @@ class PatchExtractor:
         if height < rows or width < columns:
             raise ValueError(
                 f"{source.name} is {height}x{width} pixels, smaller than a {rows}x{columns} "
-                "patch; lower PatchExtractor's size, or read the video larger"
+                "patch; lower PatchExtractor's size (--patch-size), or raise its max_side"
             )
         per_window = height * width // (self.step[1] * self.step[2]) or 1
         length = min(stride * (_BLOCK_PATCHES // per_window or 1), _BLOCK_FRAMES)

@@ -2,21 +2,23 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from joblib import Parallel, delayed
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from dtcore.recognition.folds import encode_classes, encode_groups
 from dtcore.recognition.intake import Intake
-from dtcore.recognition.workers import Result, raise_faults, run_each
+from dtcore.recognition.workers import Result, run_each
 from dtcore.support.checks import Array
+from dtcore.support.progress import progress_bar
+from dtcore.support.resources import serial_blas, thread_count
 from dtcore.video.patches import PatchExtractor
 from dtcore.video.pixels import Framing
 from dtcore.video.reader import VideoReader
-from dtcore.video.source import VideoLike, video_list
+from dtcore.video.source import Source, video_list
 
 _MOST_EXCERPTS = 4
 _LEAST_FRAMES, _LEAST_SIDE = 4, 5
@@ -49,23 +51,22 @@ class ExcerptClassifier(ClassifierMixin, BaseEstimator):
         encode_groups(groups, len(videos))
         intake = Intake.survey(videos, self.reader, PatchExtractor(max_side=self.max_side))
         intake = replace(intake, color=False)
-        read = self._map(partial(self._read, intake), [*enumerate(videos)], "Reading clips")
-        peaks = [float(np.abs(clip).max()) for _, clip in read]
+        sources = intake.open_all(videos)
+        clips = self._each(self._excerpts, sources, "Reading clips")
+        peaks = [float(np.abs(clip).max()) for clip in clips]
         intake = replace(intake, peak=sorted(peaks)[len(peaks) // 2])
-        for (name, _), peak in zip(read, peaks, strict=True):
-            intake.check_scale(name, peak)
-        self._learn([clip for _, clip in read], labels)
+        for source, peak in zip(sources, peaks, strict=True):
+            intake.check_scale(source.name, peak)
+        with serial_blas:
+            self._learn(clips, labels)
         self.intake_, self.classes_ = intake, classes
         return self
 
     def predict(self, videos: Any) -> Array:
         """The class of each video."""
         check_is_fitted(self, "classes_")
-
-        def classify(numbered: tuple[int, VideoLike]) -> int:
-            return self._classify(self._read(self.intake_, numbered)[1])
-
-        return self.classes_[self._map(classify, [*enumerate(video_list(videos))], "Scoring clips")]
+        sources = replace(self.intake_, reader=self.reader).open_all(video_list(videos))
+        return self.classes_[self._each(self._predict, sources, "Scoring clips")]
 
     def _learn(self, clips: list[Array], labels: Array) -> None:
         raise NotImplementedError
@@ -73,17 +74,29 @@ class ExcerptClassifier(ClassifierMixin, BaseEstimator):
     def _classify(self, clip: Array) -> int:
         raise NotImplementedError
 
-    def _map(self, work: Callable[[Any], Result], items: Sequence[Any], title: str) -> list[Result]:
-        tasks = [partial(_on_one_thread, work, item) for item in items]
-        results: dict[int, Any] = dict(run_each(tasks, title, self.n_jobs, self.progress))
-        raise_faults(
-            {i: each for i, each in results.items() if isinstance(each, OSError | ValueError)}
-        )
-        return [results[i] for i in range(len(items))]
+    def _each(
+        self, work: Callable[[Source, int], Any], sources: list[Source], title: str
+    ) -> list[Any]:
+        results = dict(run_each(work, sources, title, self.n_jobs, self.progress))
+        return [results[i] for i in range(len(sources))]
 
-    def _read(self, intake: Intake, numbered: tuple[int, VideoLike]) -> tuple[str, Array]:
-        """A video's name and its excerpts, which are spread evenly over it."""
-        source = intake.open(numbered[1], f"video {numbered[0]}", 1)
+    def _map(self, work: Callable[[Any], Result], items: Sequence[Any], title: str) -> list[Result]:
+        """`work` on things already in memory, on threads."""
+        parallel = Parallel(thread_count(self.n_jobs), require="sharedmem", return_as="generator")
+        results = []
+        with progress_bar(title, len(items), self.progress) as advance:
+            for result in parallel(map(delayed(work), items)):
+                results.append(result)
+                advance()
+        return results
+
+    def _predict(self, source: Source, threads: int) -> int:
+        clip = self._excerpts(source, threads)
+        self.intake_.check_scale(source.name, float(np.abs(clip).max()))
+        return self._classify(clip)
+
+    def _excerpts(self, source: Source, threads: int) -> Array:
+        """Stretches with motion, spread evenly over the video."""
         kept: list[Array] = []
         stride = 1
         for i, block in enumerate(source.blocks(self._excerpt_frames)):
@@ -99,13 +112,7 @@ class ExcerptClassifier(ClassifierMixin, BaseEstimator):
                 f"{source.name} is too short or too small: its frames, rows and columns are "
                 f"{kept[0].shape}, and must be at least {_LEAST_FRAMES, _LEAST_SIDE, _LEAST_SIDE}"
             )
-        clip = (np.stack(kept) / source.white).astype(np.float32)
-        intake.check_scale(source.name, float(np.abs(clip).max()))
-        return source.name, clip
-
-
-def _on_one_thread(work: Callable[[Any], Result], item: Any, threads: int) -> Result:
-    return work(item)
+        return (np.stack(kept) / source.white).astype(np.float32)
 
 
 def whole_frames(clip: Array, size: tuple[int, int]) -> Array:

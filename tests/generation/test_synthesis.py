@@ -73,11 +73,12 @@ def test_each_region_changes_over_when_the_runs_agree_there():
 @pytest.mark.parametrize("dtype", ["u1", ">u2", "i8", "f2", "f4"])
 def test_colour_and_dtype_are_kept(Model, dtype):
     clip = simulate("flame", 24, (9, 7), color=True, random_state=1).astype(dtype)
-    model = Model().fit(clip)
-    for sampler in ("splice", "gaussian"):
-        frames = model.synthesize(1000, 0, sampler=sampler)
-        assert (frames.shape, frames.dtype.name) == ((1000, 9, 7, 3), clip.dtype.name)
-        assert_allclose(frames.mean((0, 1, 2), float), clip.mean((0, 1, 2), float), atol=6)
+    model, exact = Model().fit(clip), Model().fit(clip.astype(float))
+    for sampler in ("gaussian", "splice"):
+        frames, expected = (each.synthesize(50, 0, sampler=sampler) for each in (model, exact))
+        assert (frames.shape, frames.dtype.name) == ((50, 9, 7, 3), clip.dtype.name)
+        assert_allclose(frames.clip(0, 255), expected.clip(0, 255), atol=0.501)
+    assert np.all((clip.min(0) <= frames) & (frames <= clip.max(0)))
 
 
 @models

@@ -1,0 +1,258 @@
+"""The AVDL paper's Tables 1 and 2 and Figure 1, and the quality of synthesis and restoration."""
+
+import argparse
+from collections.abc import Iterator
+from fractions import Fraction
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import av
+import numpy as np
+from matplotlib.figure import Figure
+
+import dtcore
+from bench import sets
+from bench.memory import measured
+from dtcore import AVDL, Video, VideoTexture, datasets
+from dtcore.generation.channels import as_pixels
+
+Clips = dict[str, Video]
+MODELS = {"LDS": VideoTexture, "AVDL": AVDL}
+
+
+def small_clips(data: Path | None) -> Clips:
+    if data is None:
+        return {k: Video(datasets.simulate(k, 250, (32, 32), False, 0)) for k in datasets.KINDS}
+    paths = sorted((data / "clips").iterdir())
+    return {path.stem: dtcore.read_video(path, size=(32, 32)) for path in paths}
+
+
+def subject(clips: Clips) -> np.ndarray:
+    """The paper experiments on a candle."""
+    return clips["candle" if "candle" in clips else "flame"].frames
+
+
+def show(title: str, columns: list[str], rows: dict[str, Any], mean: bool = False) -> None:
+    if mean:
+        rows = rows | {"mean": np.mean(list(rows.values()), axis=0)}
+    print(f"\n{title}\n{'':26}", *(f"{column:>11}" for column in columns))
+    for name, row in rows.items():
+        print(f"{name:26}", *(f"{value:11.3g}" for value in row), flush=True)
+
+
+def psnr(frames: np.ndarray, clean: np.ndarray) -> float:
+    return float(-10 * np.log10(np.mean(np.subtract(frames, clean, dtype=float) ** 2) / 255**2))
+
+
+def noisy(frames: np.ndarray, sigma: float) -> np.ndarray:
+    return frames + np.random.default_rng(0).normal(0, sigma, frames.shape)
+
+
+def covered(
+    frames: np.ndarray, share: float, block: tuple[int, int], fill: str, seed: Any
+) -> np.ndarray:
+    """`frames`, of which a share have a block at a random place."""
+    rng, frames = np.random.default_rng(seed), frames.copy()
+    for t in rng.choice(len(frames), round(share * len(frames)), replace=False):
+        top, left = rng.integers(np.subtract(frames.shape[1:], block) + 1)
+        values = {"black": 0, "white": 255, "textured": rng.integers(256, size=block)}[fill]
+        frames[t, top : top + block[0], left : left + block[1]] = values
+    return frames
+
+
+def table_1(clips: Clips) -> None:
+    clip, rows = noisy(subject(clips), 10) / 255, {}
+    for n in (16, 32, 64):
+        texture = VideoTexture(n).fit(clip).texture_
+        Y = clip.reshape(len(clip), -1) - texture.mean
+        X = Y @ texture.C
+        errors = [
+            np.linalg.norm(E, axis=1).sum()
+            for E in (Y - X @ texture.C.T, X[1:] - X[:-1] @ texture.A.T)
+        ]
+        rows[f"LDS, {n} states"] = (
+            100 * n / Y.shape[1],
+            max(abs(np.linalg.eigvals(texture.A))),
+            *errors,
+        )
+    variants = {f"AVDL, {n} codings": AVDL(max_iter=n) for n in (0, 10, 30, 100)}
+    variants["descent, 100 codings"] = AVDL(max_iter=100, solver="descent")
+    variants["printed cost, 100 codings"] = AVDL(max_iter=100, data_weight=0)
+    for name, model in variants.items():
+        model.fit(clip)
+        rows[name] = 100 * model.compression_rate_, model.spectral_radius_, model.e_y_, model.e_x_
+    show("Table 1: noise of 10 levels, white at 1", ["rate %", "radius", "e_y", "e_x"], rows)
+
+
+def table_2(crops: sets.Labelled) -> None:
+    cases = [(0, "black"), (5, "black")]
+    cases += [(share, fill) for share in (15, 30) for fill in ("black", "white", "textured")]
+    models = {
+        "MartinClassifier": dtcore.MartinClassifier(),
+        "AVDLClassifier, src": dtcore.AVDLClassifier("src"),
+        "AVDLClassifier": dtcore.AVDLClassifier(),
+    }
+    rows, rng = {name: np.zeros(len(cases)) for name in models}, np.random.default_rng(0)
+    for train, test in crops.splits():
+        fitted = {name: model.fit(train.clips, train.y) for name, model in models.items()}
+        for i, (share, fill) in enumerate(cases):
+            side = round(32 * np.sqrt(share / 100))
+            hidden = [covered(clip, 1, (side, side), fill, rng) for clip in test.clips]
+            for name, model in fitted.items():
+                rows[name][i] += 100 * np.sum(model.predict(hidden) == test.y) / len(crops.y)
+    show("Table 2: accuracy (%) by share hidden", [f"{n}% {fill[:5]}" for n, fill in cases], rows)
+
+
+def figure_1(clips: Clips, path: Path) -> None:
+    clip = subject(clips)
+    grainy, hidden = noisy(clip, 25), covered(clip, 0.05, (6, 7), "white", 0)
+    cleaned, times = (
+        dtcore.remove_occlusions(hidden)[0],
+        np.linspace(0, len(clip) - 1, 11).astype(int),
+    )
+    damaged = np.flatnonzero((hidden != clip).any((1, 2)))[:11]
+    strips = {"noisy": grainy[times], "denoised": dtcore.denoise(grainy)[times]}
+    strips |= {"occluded": hidden[damaged], "restored": cleaned[damaged]}
+    for name, Model in MODELS.items():
+        model = Model().fit(cleaned)
+        for sampler in model._samplers:
+            frames = model.iter_frames(0, sampler=sampler)
+            strips[f"{name}, {sampler}"] = np.array(list(islice(frames, 1, 20_482, 2048)))
+    figure = Figure(figsize=(11, 8), layout="constrained")
+    for ax, (name, strip) in zip(figure.subplots(len(strips)), strips.items(), strict=True):
+        ax.imshow(np.hstack(strip), "gray", vmin=0, vmax=255)
+        ax.set(xticks=[], yticks=[])
+        ax.set_ylabel(name, rotation=0, ha="right", va="center")
+    figure.savefig(path, dpi=90)
+
+
+def learning(clips: Clips) -> None:
+    rows = {}
+    for name, clip in clips.items():
+        train, test = np.split(clip.frames, [len(clip) * 4 // 5])
+        start, end = (
+            [*model.errors(train), *model.errors(test)]
+            for model in (AVDL(max_iter=0).fit(train), AVDL().fit(train))
+        )
+        rows[name] = np.divide(end, start)
+    columns = ["e_y", "e_x", "held e_y", "held e_x"]
+    show("AVDL's errors over those of its start; the last fifth is held out", columns, rows, True)
+
+
+def motion(frames: np.ndarray, clip: Video) -> list[float]:
+    """The range of each 1000 frames' spread, the change in correlation, and the longest replay."""
+    Y, S = (x.reshape(len(x), -1).astype(np.float32) for x in (clip.frames, frames))
+    spreads = np.sqrt(S.reshape(-1, 1000, Y.shape[1]).var(1).mean(1) / Y.var(0).mean())
+    S, Y = S - Y.mean(0), Y - Y.mean(0)
+    after, before = (np.mean(Z[1:] * Z[:-1]) / Z.var() for Z in (S - S.mean(0), Y))
+    nearest = np.argmin(np.vecdot(Y, Y) - 2 * S @ Y.T, axis=1)
+    longest = np.diff(np.flatnonzero(np.r_[True, np.diff(nearest) != 1, True])).max()
+    return [spreads.min(), spreads.max(), after - before, longest / (clip.fps or 25)]
+
+
+def synthesis(clips: Clips) -> None:
+    fitted = {
+        (name, kind): Model().fit(clip)
+        for name, clip in clips.items()
+        for kind, Model in MODELS.items()
+    }
+    for sampler in ("splice", "gaussian"):
+        rows = {
+            f"{name}, {kind}": motion(model.synthesize(20_000, 0, sampler=sampler), clips[name])
+            for (name, kind), model in fitted.items()
+        }
+        columns = ["least std", "most std", "corr. diff", "replay s"]
+        show(f"20,000 frames by {sampler!r}, relative to the source", columns, rows)
+
+
+def best_pca(frames: np.ndarray, clean: np.ndarray) -> float:
+    """The PSNR at the rank that turns out best."""
+    Y, Z = ((x - frames.mean(0)).reshape(len(x), -1) for x in (frames, clean))
+    U, s, V = np.linalg.svd(Y, full_matrices=False)
+    errors = np.sum(Z**2) + np.r_[0, np.cumsum(s**2 - 2 * s * np.vecdot(U.T @ Z, V))]
+    return float(-10 * np.log10(errors.min() / Z.size / 255**2))
+
+
+def ffmpeg_denoised(frames: np.ndarray, sigma: float) -> Iterator[np.ndarray]:
+    """The results of FFmpeg's temporal denoisers, each at a range of strengths."""
+    settings = []
+    for x in sigma * np.array([0.5, 0.7, 1, 1.4, 2, 2.8, 4, 5.6]):
+        settings += [("fftdnoiz", f"sigma={min(x, 100)}:block={b}:prev=1:next=1") for b in (8, 16)]
+        settings += [("atadenoise", f"0a={min(x / 255, 0.3)}:0b={x / 64}:s={n}") for n in (5, 17)]
+        settings += [("hqdn3d", f"{x / 2}:0:{x}:0")]
+    for name, options in settings:
+        if name not in av.filter.filters_available:
+            continue
+        graph = av.filter.Graph()
+        source = graph.add_buffer(width=32, height=32, format="gray", time_base=Fraction(1, 25))
+        graph.link_nodes(source, graph.add(name, options), graph.add("buffersink")).configure()
+        for frame in as_pixels(frames.copy(), np.uint8):
+            graph.push(av.VideoFrame.from_ndarray(frame, "gray"))
+        graph.push(None)
+        yield np.array([graph.pull().to_ndarray() for _ in frames])
+
+
+def denoising(clips: Clips) -> None:
+    for sigma in (10, 25):
+        rows = {}
+        for name, clip in clips.items():
+            frames = noisy(clip.frames, sigma)
+            ffmpeg = max(psnr(each, clip.frames) for each in ffmpeg_denoised(frames, sigma))
+            pca, ours = best_pca(frames, clip.frames), psnr(dtcore.denoise(frames), clip.frames)
+            rows[name] = psnr(frames, clip.frames), pca, ffmpeg, ours, ours - pca
+        columns = ["noisy", "best PCA", "best FFmpeg", "denoise", "over PCA"]
+        show(f"PSNR (dB) at sigma {sigma}, which `denoise` is not told", columns, rows, True)
+
+
+def occlusions(clips: Clips) -> None:
+    rows, fills = {}, ["black", "white", "textured"]
+    for name, clip in clips.items():
+        hidden = [covered(clip.frames, 0.05, (6, 7), fill, 0) for fill in fills]
+        runs = [(each, None) for each in hidden] + [(hidden[0], hidden[0] != clip.frames)]
+        gains = [
+            psnr(dtcore.remove_occlusions(frames, mask)[0], clip.frames) - psnr(frames, clip.frames)
+            for frames, mask in runs
+        ]
+        rows[name] = *gains, 100 * dtcore.remove_occlusions(clip)[1].mean()
+    title = "Gain (dB) with a 6x7 block in 5% of frames, and the share of a clean clip flagged"
+    show(title, [*fills, "mask given", "flagged %"], rows, True)
+
+
+def extend(Model: Any, source: Path, target: Path) -> None:
+    model = Model().fit(source)
+    dtcore.write_video(target, islice(model.iter_frames(0), 1000), model.fps_)
+
+
+def full_size(data: Path | None) -> None:
+    with TemporaryDirectory() as folder:
+        source = Path(folder, "water.mp4") if data is None else data / "clips" / "sea.avi"
+        if data is None:
+            dtcore.write_video(source, datasets.simulate("water", 250, (288, 352), True, 0))
+        jobs = {
+            name: partial(extend, Model, source, Path(folder, "out.mp4"))
+            for name, Model in MODELS.items()
+        }
+        rows = {name: measured(job)[1:] for name, job in jobs.items()}
+    show("250 colour frames of 352x288 to 1000, file to file", ["seconds", "peak MB"], rows)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path)
+    parser.add_argument("--figure", type=Path, help="where to draw Figure 1")
+    parser.add_argument("--only", help="one part, by the name of its function")
+    options = parser.parse_args()
+    clips = small_clips(options.data)
+    parts = [partial(part, clips) for part in (table_1, learning, synthesis, denoising, occlusions)]
+    parts += [partial(table_2, sets.crops(options.data)), partial(full_size, options.data)]
+    parts += [partial(figure_1, clips, options.figure)] if options.figure else []
+    for part in parts:
+        if options.only in (None, part.func.__name__):
+            part()
+
+
+if __name__ == "__main__":
+    main()

@@ -35,6 +35,7 @@ _FLAGS = {
     "n_video_components": "--components",
     "n_states": "--states",
     "n_atoms": "--states",
+    "max_side": "--max-side",
     "n_jobs": "--jobs",
     "size=": "--size",
     "stop=": "--stop",

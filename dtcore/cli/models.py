@@ -1,5 +1,6 @@
 """From options to an estimator, and from a file to a model that is ready to use."""
 
+from collections.abc import Sequence
 from enum import StrEnum
 from pathlib import Path
 from typing import Any
@@ -23,7 +24,7 @@ def new_estimator(
     thread_count(running.jobs)
     model = _bare_estimator(task, method and method.lower())
     known = model.get_params(deep=False)
-    wanted = {"reader": reading.reader(known["reader"]), "cache": running.cache}
+    wanted: dict[str, Any] = {"reader": reading.reader(known["reader"]), "cache": running.cache}
     wanted |= {"n_jobs": running.jobs, "random_state": running.seed}
     if "features" in known:
         wanted["features"] = features.bag_of_systems()
@@ -44,11 +45,12 @@ def _bare_estimator(task: str, method: str | None) -> Any:
         if method:
             raise ValueError("--method does not apply to --task search")
         return dtcore.VideoIndex()
-    kind, methods = {
+    kinds: dict[str, tuple[Any, Sequence[str]]] = {
         "classify": (dtcore.VideoClassifier, (*classifier.METHODS, "avdl", "src", "martin")),
         "tag": (dtcore.VideoAnnotator, annotator.METHODS),
         "cluster": (dtcore.VideoClustering, clustering.METHODS),
-    }[task]
+    }
+    kind, methods = kinds[task]
     one_of(method or methods[0], f"to {task}, --method", methods)
     if method in ("avdl", "src"):
         return dtcore.AVDLClassifier(method="src") if method == "src" else dtcore.AVDLClassifier()
@@ -65,14 +67,14 @@ def load_estimator(path: Path, kinds: tuple[str, ...], purpose: str) -> Any:
 
 def read_with(model: Any, reading: Reading, jobs: int) -> Any:
     """`model`, with any reading options in place of its own, and without its training cache."""
-    from dtcore.plots.thumbnails import reader_of
+    from dtcore.plots.thumbnails import intake_of, reader_of
 
+    if (intake := intake_of(model)) and reading.color not in (None, intake.color):
+        raise ValueError(f"this model was trained with {'--color' if intake.color else '--gray'}")
     if given(**vars(reading)):
         model.set_params(reader=reading.reader(reader_of(model)))
-    for part in (model, getattr(model, "features", None)):
-        if hasattr(part, "cache"):
-            part.cache = None
-    return model.set_params(n_jobs=jobs, progress=None)
+    caches = [name for name in ("cache", "features__cache") if name in model.get_params()]
+    return model.set_params(n_jobs=jobs, progress=None, **dict.fromkeys(caches))
 
 
 def index_names(clips: list[Path]) -> list[Path]:

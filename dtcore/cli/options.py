@@ -77,7 +77,7 @@ class Patching:
     patch_size: Annotated[Any, _model(**numbers("T,H,W"), help="Frames, rows, columns.")] = None
     patch_step: Annotated[Any, _model(**numbers("T,H,W"), help="The step between patches.")] = None
     max_side: Annotated[
-        int | None, _model(min=1, metavar="PIXELS", help="Shrink frames that are larger.")
+        int | None, _model(min=1, metavar="PIXELS", help="Shrink larger frames to this first.")
     ] = None
 
     def patches(self, base: "dtcore.PatchExtractor") -> "dtcore.PatchExtractor":

@@ -38,7 +38,8 @@ def predict(
 
     Clips are read as they were in training, except for the options that are given here.
     """
-    from dtcore.recognition.workers import raise_faults, run_each
+    from dtcore.recognition.workers import or_fault, raise_faults, run_each
+    from dtcore.video.source import open_video
 
     answer: Any
     if every is not None:
@@ -51,13 +52,15 @@ def predict(
             f"--top needs a model that tags or searches, and {model_file} does neither"
         )
     clips, model = find_clips(videos), read_with(model, reading, jobs)
-    ask = partial(answer, **given(every=every, top=top))
-    tasks = [partial(_apply, ask, model, clip, len(clips) == 1) for clip in clips]
+    alone, sources = len(clips) == 1, [open_video(clip.absolute()) for clip in clips]
+    ask = partial(_apply, partial(answer, **given(every=every, top=top)), model, alone)
     with connected(scheduler):
-        results = dict(run_each(tasks, "Clips", jobs, None if len(clips) > 1 else False))
+        results = dict(
+            run_each(partial(or_fault, ask), sources, "Clips", jobs, False if alone else None)
+        )
 
     # A clip that cannot be read costs none of the other answers.
-    faults = {i: result for i, result in results.items() if isinstance(result, Exception)}
+    faults = {i: each for i, each in results.items() if not isinstance(each, list)}
     answered = ((clips[i], each) for i, each in sorted(results.items()) if isinstance(each, list))
     records = [{"file": clip} | record for clip, each in answered for record in each]
     if records and as_json:
@@ -68,8 +71,10 @@ def predict(
     raise_faults(faults)
 
 
-def _apply(ask: Callable[..., Any], model: Any, clip: Path, alone: bool, threads: int) -> Any:
-    return ask(copy(model).set_params(n_jobs=threads, progress=None if alone else False), clip)
+def _apply(ask: Callable[..., Any], model: Any, alone: bool, source: Any, threads: int) -> Any:
+    return ask(
+        copy(model).set_params(n_jobs=threads, progress=None if alone else False), source.path
+    )
 
 
 def _cell(name: str, value: Any) -> str:

@@ -47,7 +47,8 @@ def run(folder: Path, jobs: int, seed: int) -> list[tuple[str, str]]:
 
     note("Drawing")
     figure = Figure((11, 5.4), layout="constrained")
-    above, below = figure.subfigures(2, 1)
+    rows = figure.add_gridspec(2)
+    above, below = map(figure.add_subfigure, (rows[0], rows[1]))
     left, right = above.subplots(1, 2, width_ratios=(1.25, 1))
     plots.tree(clustering, clips, labels, ax=left).set_title("Clusters, found without labels")
     plots.codewords(classifier, clips, 4, n_columns=2, ax=right)

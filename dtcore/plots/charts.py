@@ -40,6 +40,8 @@ def confusion(evaluation: Evaluation, *, ax: Axes | None = None) -> Axes:
         ax.set_xticks(range(count), names, size=9, **slant, **LITERAL)
         ax.set_yticks(range(count), names, size=9, **LITERAL)
     ax.set(xlabel="Predicted", ylabel="True", frame_on=False)
+    for lines in (ax.hlines, ax.vlines):
+        lines(np.arange(1, count) - 0.5, -0.5, count - 0.5, "white", lw=min(30 / count, 2))
     ax.tick_params(length=0)
     return ax
 

@@ -44,7 +44,7 @@ def painted_frames(
             f"labels must be whole numbers of shape {shape} for each frame of {source.name}, "
             f"not {labels.dtype} {labels.shape}; give the reader that segment had"
         )
-    levels, palette = shown_range(excerpt(source, 8)), 255 * colors(labels.max() + 1)
+    levels, palette = shown_range(excerpt(source, 8)), 255 * colors(int(labels.max()) + 1)
 
     def layer(regions: Array) -> tuple[Array, Array]:
         width = 2 + min(shape) // 200
@@ -70,7 +70,7 @@ def tag_overlay(
     """
     tags = annotator.predict([video])[0] if tags is None else tags
     tags, known = [tags] if isinstance(tags, str) else list(tags), annotator.tags_.tolist()
-    for tag in tags or [None]:
+    for tag in tags or [""]:
         one_of(tag, "each tag", known)
     chosen = list(map(known.index, tags))
     maps = annotator.locate(video)[chosen]

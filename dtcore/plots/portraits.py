@@ -10,7 +10,7 @@ from scipy.ndimage import uniform_filter
 from dtcore.lds.distances import martin_distance
 from dtcore.lds.mixture import Mixture
 from dtcore.lds.texture import DynamicTexture
-from dtcore.plots.thumbnails import excerpt, shown_range, spread, to_bytes
+from dtcore.plots.thumbnails import excerpt, spread, to_bytes
 from dtcore.recognition.bag_of_systems import BagOfSystems
 from dtcore.recognition.counting import Counter
 from dtcore.recognition.maps import PatchGrid
@@ -80,10 +80,10 @@ def enlarged(texture: DynamicTexture, size: tuple[int, int, int]) -> Array:
     rather than its power, which lifts the main motion out of the grain.
     """
     rng, shape = np.random.default_rng(0), (FRAMES, SIDE, SIDE)
-    window = frames, rows, columns = np.minimum(size, _WINDOW)
-    Y = texture.sample(frames, 1000 + 4 * window.prod(), rng)
+    frames, rows, columns = map(min, size, _WINDOW)
+    Y = texture.sample(frames, 1000 + 4 * frames * rows * columns, rng)
     Y = Y.reshape(len(Y), frames, *size[1:], -1)[:, :, :rows, :columns].mean(axis=-1)
-    places, by_lag = np.indices(window).reshape(3, -1), np.zeros(shape)
+    places, by_lag = np.indices((frames, rows, columns)).reshape(3, -1), np.zeros(shape)
     precision = np.linalg.inv(np.atleast_2d(np.cov(Y.reshape(len(Y), -1).T)))
     np.add.at(by_lag, tuple(places[:, :, None] - places[:, None]), precision)
     waves = np.fft.fftn(rng.standard_normal(shape)) / np.fft.fftn(by_lag).real
@@ -106,9 +106,10 @@ def _best_places(
         return
     step, side = np.array(patches.step[1:]), min(SIDE, *clip.shape[1:3])
     nearby = uniform_filter(usage, (1, *np.maximum(0.75 * side // step, 1).astype(int)))
-    frames = to_bytes(clip.frames[:FRAMES], *shown_range(clip))
     for k, shares in zip(which, nearby / len(clip), strict=True):
         place = np.unravel_index(shares.argmax(), shares.shape)
         corner = place * step + (np.array(patches.size[1:]) - side) // 2
         top, left = np.clip(corner, 0, np.array(clip.shape[1:3]) - side)
-        yield k, shares.max(), frames[:, top : top + side, left : left + side].copy()
+        part = clip[:FRAMES, top : top + side, left : left + side]
+        low, high = float(part.min()), float(part.max())  # codewords are blind to contrast
+        yield k, shares.max(), to_bytes(part, low, high if high > low else low + 1)

@@ -21,7 +21,7 @@ from dtcore.video.reader import VideoReader
 from dtcore.video.source import video_list
 
 _FRAMES, _SIDE = 24, 128
-_PER_CLUSTER, _CODEWORDS, _MATCHES = 16, 24, 3
+_PER_CLUSTER, _CODEWORDS, _MATCHES = 8, 24, 3
 
 
 def write_report(
@@ -66,7 +66,7 @@ class _Sections:
     def __init__(self, videos: list[Any], reader: VideoReader | None, max_clips: int) -> None:
         self.videos, self.reader, self.max_clips = videos, reader, max_clips
         paths = {i: Path(v).absolute() for i, v in enumerate(videos) if isinstance(v, str | Path)}
-        root = os.path.commonpath([path.parent for path in paths.values()] or [""])
+        root = os.path.commonpath([path.parent for path in paths.values()] or [Path()])
         self.names = {i: path.relative_to(root).as_posix() for i, path in paths.items()}
 
     def clip(self, i: int, *caption: Html) -> Html:
@@ -154,9 +154,9 @@ class _Sections:
         yield element("h2", "Codewords")
         yield element(
             "p",
-            f"{counted(len(cards), 'kind')} of motion from the codebook, with weights. On the left is "
-            "the model's main motion, spread over a larger area. Beside it are the places in the clips "
-            "that it suits best.",
+            f"{counted(len(cards), 'kind')} of motion from the codebook, with their weights. On "
+            "the left is the model's main motion, spread over a larger area. Beside it are the "
+            "places in the clips that it suits best.",
         )
         yield element("div.gallery", *figures)
 

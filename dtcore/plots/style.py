@@ -23,13 +23,13 @@ def axes(ax: Axes | None, width: float, height: float) -> Axes:
         return ax
     from matplotlib import pyplot
 
-    return pyplot.subplots(figsize=(min(width, 40), min(height, 40)), layout="constrained")[1]
+    return pyplot.subplots(figsize=(min(width, 40), min(height, 40)), layout="compressed")[1]
 
 
 def colors(count: int) -> Array:
     """Distinct RGB colours from 0 to 1. The first twenty do not depend on `count`."""
     known = colormaps["tab20"](np.r_[_HUES, _HUES + 1])
-    more = colormaps["turbo"](np.linspace(0, 1, max(count - 20, 0)))
+    more = colormaps["turbo"](np.linspace(0, 1, max(count, 20) - 20))
     return np.vstack([known, more])[:count, :3]
 
 

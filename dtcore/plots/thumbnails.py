@@ -16,10 +16,8 @@ from dtcore.video.source import AS_STORED, Source, VideoLike, open_video
 
 def intake_of(model: Any) -> Intake | None:
     """How a fitted estimator of the HEM pipeline reads its videos."""
-    for holder in (getattr(model, "features_", None), model):
-        if hasattr(holder, "intake_"):
-            return holder.intake_
-    return getattr(getattr(model, "rule_", None), "intake", None)
+    intake = getattr(getattr(model, "features_", model), "intake_", None)
+    return intake or getattr(getattr(model, "rule_", None), "intake", None)
 
 
 def reader_of(model: Any) -> VideoReader | None:

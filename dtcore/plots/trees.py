@@ -45,8 +45,9 @@ def tree(
     known = np.zeros(levels.shape[1]) if labels is None else labels
     classes, kinds = np.unique(one_for_each(known, "labels", levels.shape[1]), return_inverse=True)
 
+    palette = np.array([MUTED]) if labels is None else colors(len(classes))
     left, right = -_BRANCH * len(levels) - 0.1, columns + _BAR + 1.4
-    ax = axes(ax, 0.55 * (right - left) + 2 * (labels is not None), 0.55 * len(order) + 0.5)
+    ax = axes(ax, 0.55 * (right - left) + 2.2 * (labels is not None), 0.55 * len(order) + 0.5)
     _branches(ax, levels[:, [clips[0] for clips in members]])
     for row, clips in enumerate(members):
         for column, i in enumerate(spread(clips, columns)):
@@ -54,10 +55,10 @@ def tree(
             ax.imshow(frame, extent=(column + 0.4, column + 1.32, row + 0.46, row - 0.46))
         widths = _BAR / largest * np.bincount(kinds[clips], minlength=len(classes))
         starts, used = columns + 0.55 + np.cumsum(widths) - widths, widths > 0
-        ax.barh(row, widths[used], 0.4, starts[used], color=colors(len(classes))[used])
+        ax.barh(row, widths[used], 0.4, starts[used], color=palette[used])
         ax.text(columns + 0.7 + widths.sum(), row, str(len(clips)), va="center", c=MUTED, size=8)
     if labels is not None:
-        legend(ax, classes, colors(len(classes)))
+        legend(ax, classes, palette)
     ax.set(xlim=(left, right), ylim=(len(order) - 0.45, -0.55), aspect="equal")
     ax.set_axis_off()
     return ax

@@ -24,6 +24,7 @@ foreach(isa IN LISTS DTCORE_ISAS)
   pybind11_add_module(_core_${isa} NO_EXTRAS ${binding_sources})
   target_compile_definitions(_core_${isa} PRIVATE DTCORE_MODULE=_core_${isa})
   target_compile_options(_core_${isa} PRIVATE -O1)
+  set_target_properties(_core_${isa} PROPERTIES UNITY_BUILD ON)  # pybind11 is slow to parse
   target_link_libraries(_core_${isa} PRIVATE core_${isa})
   install_module(_core_${isa})
 endforeach()

@@ -31,7 +31,7 @@ function(add_core target isa)
   set_target_properties(${target} PROPERTIES CXX_VISIBILITY_PRESET hidden)
   target_include_directories(${target} PUBLIC ${core_root})
   target_compile_options(${target} PUBLIC
-    ${flags_${isa}} -Wall -Wextra -Wno-psabi -ffp-contract=fast -fno-math-errno
+    ${flags_${isa}} -Wall -Wextra -Wno-psabi -ffp-contract=fast -fno-math-errno -fno-trapping-math
     $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
   target_compile_definitions(${target} PUBLIC EIGEN_USE_AVX512_GEMM_KERNELS=0 EIGEN_DONT_PARALLELIZE)
   target_link_libraries(${target} PUBLIC Eigen3::Eigen Threads::Threads)

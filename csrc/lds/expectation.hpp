@@ -7,14 +7,47 @@
 //   penalty   = (total / r - explained) / 2
 //
 // The sources lie in the SIMD lanes. The last line cancels when r is tiny, so all is in float64.
+//
+// A lower bound takes a fifteenth of the work at 20 frames, and rules out nearly every pair that
+// HEM does not need. The penalty is the mean energy of the whitened innovations that b's noises
+// cause in the model's filter. The bound keeps all that pixel noise causes, and all outside the
+// span of C, but of the rest only what each state noise causes in its own frame. With U and W of
+// filter_plan.hpp, Z = U'C_b and G = sum_{t>1} W[t]'W[t]:
+//
+//   penalty >= (total / r - sum_t (<Z, Z P[t]> / r + <H[t], R>) + <G Z, Z Q_b>) / 2
 #pragma once
 
+#include "lds/smoother_plan.hpp"
 #include "lds/statistics.hpp"
 
 namespace dtcore {
 
-// Subtracts the penalty from each entry of scores (sources, models) that is not -infinity.
-void subtract_spread(const TextureStack& models, const Sources& sources, const Workers& workers,
-                     double* scores);
+class Penalties {
+ public:
+  struct Model {
+    SmootherPlan plan;
+    std::vector<Matrix> H;
+    double noise_gain = 0;  // sum_t <H[t], K> / r
+    Matrix Ut, G;
+  };
+
+  Penalties(const TextureStack& models, Index frames, const Workers& workers);
+
+  // Both write the entries of out (sources, models) that are `wanted`, or all if that is null.
+  void exact(const Sources& sources, const bool* wanted, const Workers& workers, double* out) const;
+  void least(const Sources& sources, const bool* wanted, const Workers& workers, double* out) const;
+
+ private:
+  // Sources that share the lanes, and the range of models that they meet.
+  struct Batch {
+    std::vector<Index> sources;
+    Index begin, end;
+  };
+  std::vector<Batch> by_source(const Sources& sources) const;
+  void run(const std::vector<Batch>& batches, bool bound, const Sources& sources,
+           const bool* wanted, const Workers& workers, double* out) const;
+
+  std::vector<Model> models_;
+};
 
 }  // namespace dtcore

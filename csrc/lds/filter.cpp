@@ -8,8 +8,7 @@ namespace {
 constexpr int L = Filter::L;
 
 // out = base + M in, for rows of L lanes. `base` may be null or `out`.
-__attribute__((noinline)) void affine(const Matrix& M, const double* in, const double* base,
-                                      double* out) {
+DTCORE_NOINLINE void affine(const Matrix& M, const double* in, const double* base, double* out) {
   product(M.rows(), kPanelWidth, M.cols(), coefficients(M.data(), M.rows()), lanes_of(in),
           [=](Index i, Index j, Vector<double> sum) DTCORE_LAMBDA {
             store(out + i * L + j * kWidth<double>, base ? lanes_of(base)(i, j) + sum : sum);
@@ -17,8 +16,8 @@ __attribute__((noinline)) void affine(const Matrix& M, const double* in, const d
 }
 
 // |base - M in|^2, where Mt is the transpose of M. `base` may be null.
-__attribute__((noinline)) std::array<double, L> distance(const Matrix& Mt, const double* in,
-                                                         const double* base) {
+DTCORE_NOINLINE std::array<double, L> distance(const Matrix& Mt, const double* in,
+                                               const double* base) {
   Lanes<double> total{};
   const double* rows = Mt.data();
   const Index depth = Mt.rows();

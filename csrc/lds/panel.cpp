@@ -46,6 +46,7 @@ template <class T>
 void Panel<T>::pack(const Sequences& Y, const Index* members, Index how_many, Align align) {
   m = Y.m;
   count = how_many;
+  centred = Y.center;
   for (group = 1; group < count;) group *= 2;
   frames = Y.lengths[members[0]];
   slabs = ceil_div(frames * group, L);
@@ -78,9 +79,9 @@ void Panel<T>::pack(const Sequences& Y, const Index* members, Index how_many, Al
 template <class T>
 template <class Source>
 void Panel<T>::gather(const Sequences& Y, const Index* members) {
-  constexpr int W = kWidth<T>;
-  constexpr auto kEach = std::make_index_sequence<W>{};
   constexpr bool kBytes = sizeof(Source) == 1;
+  constexpr int W = kBytes ? kWidth<std::int32_t> : kWidth<T>;
+  constexpr auto kEach = std::make_index_sequence<W>{};
   using Narrow = std::conditional_t<std::is_integral_v<Source>, std::int32_t, Source>;
   if constexpr (kBytes) find_words(Y, words_, singles_);
   const std::int64_t* channels = Y.channels;
@@ -91,7 +92,7 @@ void Panel<T>::gather(const Sequences& Y, const Index* members) {
     first[l] = Y.data + Y.offsets[members[std::min(l & (group - 1), count - 1)]];
     lag[l] = l / group - start[l];
   }
-  const Index per_slab = L / group;
+  const Index per_slab = L / group, frame_stride = Y.frame_stride;
   for (Index s = 0; s < slabs; ++s) {
     for (Index l0 = 0; l0 < L; l0 += W) {
       const char* from[W];
@@ -99,11 +100,11 @@ void Panel<T>::gather(const Sequences& Y, const Index* members) {
         const Index t = s * per_slab + lag[l];
         const bool inside = t >= 0 && t < length[l];
         inside_.data()[s * L + l] = inside;
-        from[l - l0] = first[l] + (inside ? t : 0) * Y.frame_stride;
+        from[l - l0] = first[l] + (inside ? t : 0) * frame_stride;
       }
       T* to = values_.data() + s * m * L + l0;
       const auto put = [&](Index j, auto lanes) {
-        store(to + j * L, __builtin_convertvector(lanes, Vector<T>));
+        store(to + j * L, __builtin_convertvector(lanes, Vector<T, W>));
       };
       const auto copy = [&](Index j) {
         put(j, read_lanes<Source, Narrow>(from, channels[j], kEach));
@@ -116,7 +117,7 @@ void Panel<T>::gather(const Sequences& Y, const Index* members) {
         }
         for (Index j : singles_) copy(j);
       } else {
-        for (Index j = 0; j < m; ++j) copy(j);
+        for (Index j = 0, channel_count = m; j < channel_count; ++j) copy(j);
       }
     }
   }
@@ -124,76 +125,67 @@ void Panel<T>::gather(const Sequences& Y, const Index* members) {
 
 template <class T>
 void Panel<T>::split_means(const Sequences& Y) {
-  constexpr int W = kWidth<T>;
+  using V = Vector<T>;
+  constexpr int W = kWidth<T>, kChannels = 3;  // summed at a time, to hide the latency
   const Index stride = m * L, n_slabs = slabs;
-  const T* inside = inside_.data();
   std::array<T, L> share;
   std::array<double, L> squares{};
   for (int l = 0; l < L; ++l) share[l] = T{1} / std::max<Index>(length[l], 1);
-  // The first slab holds a frame of each sequence in its first lanes: a near origin for the sums.
-  for (Index j = 0; j < m; ++j) {
-    T* row = values_.data() + j * L;
-    std::array<T, L> near, shift, sum;
-    std::copy_n(row, L, near.begin());
-    for (Index l = group; l < L; ++l) near[l] = near[l - group];
+  for_blocks<kChannels>(m, [&](Index j0, auto height) DTCORE_LAMBDA {
+    T* rows = values_.data() + j0 * L;
+    const T* inside = inside_.data();
+    std::array<T, L> near[height], shift[height], sum[height];
     const auto sum_over_slabs = [&](auto term) DTCORE_LAMBDA {
-      Vector<T> total[kTileColumns] = {};
+      Tile<V, height, kTileColumns> total{};
       for (Index s = 0; s < n_slabs; ++s) {
-        for (int c = 0; c < kTileColumns; ++c) total[c] += term(row + s * stride + c * W, s, c * W);
+        total.each([&](int j, int c, V& v) DTCORE_LAMBDA {
+          T* at = rows + s * stride + j * L + c * W;
+          v += term(load(at) - load(&near[j][c * W]), at, s, j, c * W);
+        });
       }
-      for (int c = 0; c < kTileColumns; ++c) store(&sum[c * W], total[c]);
+      total.each([&](int j, int c, V v) DTCORE_LAMBDA { store(&sum[j][c * W], v); });
     };
-    sum_over_slabs([&](T* at, Index, int l) { return load(at) - load(&near[l]); });
-    fold_lanes(sum, group);
-    for (int l = 0; l < L; ++l) shift[l] = sum[l] * share[l];
-    sum_over_slabs([&](T* at, Index s, int l) {
-      const auto deviation =
-          (load(at) - load(&near[l]) - load(&shift[l])) * load(inside + s * L + l);
+    // The first slab holds a frame of each sequence in its first lanes: a near origin for the sums.
+    for (int j = 0; j < height; ++j) {
+      std::memcpy(&near[j], rows + j * L, sizeof near[j]);
+      for (Index l = group; l < L; ++l) near[j][l] = near[j][l - group];
+    }
+    sum_over_slabs([](V change, T*, Index, int, int) { return change; });
+    for (int j = 0; j < height; ++j) {
+      fold_lanes(sum[j], group);
+      for (int l = 0; l < L; ++l) shift[j][l] = sum[j][l] * share[l];
+    }
+    sum_over_slabs([&](V change, T* at, Index s, int j, int l) {
+      const V deviation = (change - load(&shift[j][l])) * load(inside + s * L + l);
       store(at, deviation);
       return deviation * deviation;
     });
-    double* mean = means_.data() + j * L;
-    for (int l = 0; l < L; ++l) {
-      mean[l] = double{near[l]} + shift[l];
-      squares[l] += sum[l];
+    for (int j = 0; j < height; ++j) {
+      double* mean = means_.data() + (j0 + j) * L;
+      for (int l = 0; l < L; ++l) mean[l] = double{near[j][l]} + shift[j][l];
+      for (int l = 0; l < L; ++l) squares[l] += sum[j][l];
     }
-  }
+  });
   fold_lanes(squares, group);
   energy = squares;
-
   if (Y.center) means_.zeros(m * L);
-  if (Y.scale == 1 && Y.contrast == 0) return;
-  std::array<T, L> gain;
-  for (int l = 0; l < L; ++l) {
-    const double variance = energy[l] * Y.scale * Y.scale * share[l] / m;
-    gain[l] = Y.contrast > 0 ? Y.scale / std::sqrt(variance + Y.contrast * Y.contrast) : Y.scale;
-    energy[l] *= double{gain[l]} * gain[l];
-  }
-  for (T *row = values_.data(), *end = row + slabs * stride; row < end; row += L) {
-    for (int l = 0; l < L; l += W) store(row + l, load(row + l) * load(&gain[l]));
-  }
-  for (double *row = means_.data(), *end = row + stride; row < end; row += L) {
-    for (int l = 0; l < L; ++l) row[l] *= gain[l];
-  }
+  if (Y.scale != 1 || Y.contrast != 0) rescale(Y.scale, Y.contrast);
 }
 
 template <class T>
-auto Panel<T>::set_origin(const double* mean) -> std::array<double, L> {
-  constexpr int W = kWidth<double>;
-  T* to = values_.data() + slabs * m * L;
-  const double* from = means_.data();
-  Vector<double> squares[L / W] = {};
-  for (Index j = 0, channels = m; j < channels; ++j) {
-    const double level = mean[j];
-    DTCORE_UNROLL for (int c = 0; c < L / W; ++c) {
-      const auto offset = load(from + j * L + c * W) - level;
-      store(to + j * L + c * W, __builtin_convertvector(offset, Vector<T, W>));
-      squares[c] += offset * offset;
-    }
+void Panel<T>::rescale(double scale, double contrast) {
+  std::array<T, L> gain;
+  for (int l = 0; l < L; ++l) {
+    const double variance = energy[l] * scale * scale / (m * std::max<Index>(length[l], 1));
+    gain[l] = contrast > 0 ? scale / std::sqrt(variance + contrast * contrast) : scale;
+    energy[l] *= double{gain[l]} * gain[l];
   }
-  std::array<double, L> lengths;
-  for (int c = 0; c < L / W; ++c) store(&lengths[c * W], squares[c]);
-  return lengths;
+  for (T *row = values_.data(), *end = row + slabs * m * L; row < end; row += L) {
+    for (int l = 0; l < L; l += kWidth<T>) store(row + l, load(row + l) * load(&gain[l]));
+  }
+  for (double *row = means_.data(), *end = row + m * L; row < end; row += L) {
+    for (int l = 0; l < L; ++l) row[l] *= gain[l];
+  }
 }
 
 template class Panel<float>;

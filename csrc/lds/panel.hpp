@@ -42,9 +42,28 @@ class Panel {
   // Reads `count` <= L sequences, of which the first is the longest.
   void pack(const Sequences& Y, const Index* members, Index count, Align align);
 
-  // Writes each sequence's temporal mean less `mean` to the slab after the last, and returns the
-  // squared length of that offset in each lane.
-  std::array<double, L> set_origin(const double* mean);
+  // Writes each sequence's temporal mean less `mean` to a slab, and returns the squared length of
+  // that offset in each lane.
+  template <class U>
+  std::array<double, L> write_offsets(const double* mean, U* to) const {
+    constexpr int W = kWidth<double>;
+    const double* from = means_.data();
+    Vector<double> squares[L / W] = {};
+    for (Index j = 0, channels = m; j < channels; ++j) {
+      const double level = mean[j];
+      DTCORE_UNROLL for (int c = 0; c < L / W; ++c) {
+        const auto offset = load(from + j * L + c * W) - level;
+        store(to + j * L + c * W, __builtin_convertvector(offset, Vector<U, W>));
+        squares[c] += offset * offset;
+      }
+    }
+    std::array<double, L> lengths;
+    for (int c = 0; c < L / W; ++c) store(&lengths[c * W], squares[c]);
+    return lengths;
+  }
+
+  // Makes those offsets the slab after the last.
+  void set_origin(const double* mean) { write_offsets(mean, values_.data() + slabs * m * L); }
 
   // (m, L). Columns outside their sequence are zero.
   const T* slab(Index s) const { return values_.data() + s * m * L; }
@@ -55,6 +74,7 @@ class Panel {
   }
 
   Index m, count, group, frames, slabs;
+  bool centred;  // whether every temporal mean is zero
   // For each lane. Lane l belongs to sequence l % group; those beyond `count` have length 0.
   std::array<Index, L> start, length;
   std::array<double, L> energy;  // the sum of squared deviations
@@ -63,6 +83,7 @@ class Panel {
   template <class Source>
   void gather(const Sequences& Y, const Index* members);
   void split_means(const Sequences& Y);
+  void rescale(double scale, double contrast);
 
   Buffer<T> values_, inside_;
   Buffer<double> means_;

@@ -28,7 +28,7 @@ inline void posterior(Index N, Index K, const double* scores, const double* weig
       const double gap = shares[k] - top;
       sum += shares[k] = k == labels[i] ? 1 : gap < kBelowRounding ? 0 : std::exp(gap);
     }
-    totals[i] = top + std::log(sum);
+    totals[i] = sum == 1 ? top : top + std::log(sum);
     const double scale = 1 / sum;
     for (Index k = 0; k < K; ++k) shares[k] = shares[k] < kLeastShare ? 0 : shares[k] * scale;
   }

@@ -1,7 +1,5 @@
 #include "lds/quick.hpp"
 
-#include <cmath>
-#include <limits>
 #include <utility>
 
 #include "support/parallel.hpp"
@@ -9,32 +7,28 @@
 namespace dtcore {
 namespace {
 
-// c = base + C' slab.
-template <class T>
-DTCORE_INLINE void project(const QuickPlan& plan, const T* slab, const T* base, T* c) {
+constexpr Index kFlushed = 4;  // frames summed in the kernel's own precision
+
+// out = base + C' slab + F' later. Either product is left out if its lanes are null.
+template <class T, int SlabLanes = kLanes<T>>
+DTCORE_INLINE void recede(const QuickPlan& plan, const T* base, const T* slab, const T* Ft,
+                          const T* later, T* out) {
   using V = Vector<T>;
-  constexpr int L = kLanes<T>;
   const Index n = plan.n, *unit = plan.unit.data(), *dense = plan.dense.data();
-  const Index depth = plan.dense.size();
+  const Index depth = slab ? plan.dense.size() : 0;
   for_blocks<kTileRows>(n, [&](Index i0, auto height) DTCORE_LAMBDA {
     Tile<V, height, kTileColumns> tile{};
-    if (!plan.unit.empty()) {
-      tile.each([&](int i, int j, V& v) DTCORE_LAMBDA { v = lanes_of(slab)(unit[i0 + i], j); });
+    if (slab && !plan.unit.empty()) {
+      tile.each([&](int i, int j, V& v)
+                    DTCORE_LAMBDA { v = lanes_of(slab, SlabLanes)(unit[i0 + i], j); });
     }
     tile.add(0, depth, coefficients(plan.numbers<T>() + i0, n),
-             [=](Index k, int j) DTCORE_LAMBDA { return lanes_of(slab)(dense[k], j); });
+             [=](Index k, int j) DTCORE_LAMBDA { return lanes_of(slab, SlabLanes)(dense[k], j); });
+    tile.add(0, later ? n : 0, coefficients(Ft + i0, n), lanes_of(later));
     tile.each([&](int i, int j, V v) DTCORE_LAMBDA {
-      store(c + (i0 + i) * L + j * kWidth<T>, v + lanes_of(base)(i0 + i, j));
+      store(out + (i0 + i) * kLanes<T> + j * kWidth<T>, v + lanes_of(base)(i0 + i, j));
     });
   });
-}
-
-// a = c + F' later.
-template <class T>
-DTCORE_INLINE void recede(const T* Ft, Index n, const T* c, const T* later, T* a) {
-  product(n, kPanelWidth, n, coefficients(Ft, n), lanes_of(later),
-          [=](Index i, Index j, Vector<T> sum)
-              DTCORE_LAMBDA { store(a + i * kLanes<T> + j * kWidth<T>, sum + lanes_of(c)(i, j)); });
 }
 
 // |L' a|^2.
@@ -51,20 +45,59 @@ DTCORE_INLINE Lanes<T> weigh(const T* Lt, Index n, const T* a) {
   return total;
 }
 
+// out = base + C' slab.
+template <class T, int SlabLanes = kLanes<T>>
+DTCORE_NOINLINE void project(const QuickPlan& plan, const T* base, const T* slab, T* out) {
+  recede<T, SlabLanes>(plan, base, slab, plan.numbers<T>(), nullptr, out);
+}
+
+// Calls visit(start, first, last) for each run of lanes whose sequences have one length.
+template <class T, class Visit>
+DTCORE_INLINE void for_lengths(const QuickPlan& plan, const Panel<T>& panel, Visit visit) {
+  for (Index first = 0, last; first < panel.count; first = last) {
+    for (last = panel.count; panel.length[last - 1] != panel.length[first];) --last;
+    visit(plan.starts.at(panel.length[first]), first, last);
+  }
+}
+
 }  // namespace
 
 template <class T>
-void QuickLikelihood<T>::prepare(const QuickPlan& plan, Panel<T>& panel) {
-  const auto offset = panel.set_origin(plan.mean.data());
-  // A few roundings, and a random walk over the longest sum.
-  const double rounding =
-      std::numeric_limits<T>::epsilon() * (0.3 + 0.02 * std::sqrt(panel.m + panel.frames));
+void QuickLikelihood<T>::prepare(const QuickPlan& plan, const Panel<T>& panel) {
+  std::array<double, L> offset;
+  if (panel.centred) {
+    offset.fill(plan.mean_energy);
+  } else {
+    double* to = offsets_.reserve(panel.m * L + 2 * plan.n * kLanes<double>);
+    offset = panel.write_offsets(plan.mean.data(), to);
+  }
   const double precision = 1 / plan.r;
-  for (Index g = 0; g < panel.count; ++g) {
-    const Index length = panel.length[g];
-    start_[g] = g > 0 && length == panel.length[g - 1] ? start_[g - 1] : &plan.starts.at(length);
-    energy_[g] = (panel.energy[g] + length * offset[g]) * precision + start_[g]->prior;
-    error[g] = rounding * start_[g]->gain * std::abs(energy_[g]);
+  for_lengths(plan, panel, [&](const QuickPlan::Start start, Index first, Index last) {
+    const double length = panel.length[first];
+    const double least_share = 1.0 / (1 + ceil_div(panel.length[first] - 1, kFlushed));
+    for (Index g = first; g < last; ++g) {
+      energy_[g] = (panel.energy[g] + length * offset[g]) * precision;
+      error[g] = start.rounding.in_kernel<T>(energy_[g], energy_[g] * least_share);
+    }
+  });
+}
+
+// The origin is part of every frame, so its rounding would add up: it is projected in float64.
+template <class T>
+void QuickLikelihood<T>::project_origin(const QuickPlan& plan, const Panel<T>& panel, T* out) {
+  constexpr int kHalf = kLanes<double>;
+  const Index n = plan.n;
+  if (panel.centred) {
+    for (Index i = 0; i < n; ++i) std::fill_n(out + i * L, L, -plan.projected_mean[i]);
+    return;
+  }
+  double *zero = offsets_.data() + panel.m * L, *c = zero + n * kHalf;
+  std::fill_n(zero, n * kHalf, 0);
+  for (int first = 0; first < L; first += kHalf) {
+    project<double, L>(plan, zero, offsets_.data() + first, c);
+    for (Index i = 0; i < n; ++i) {
+      for (int l = 0; l < kHalf; ++l) out[i * L + first + l] = c[i * kHalf + l];
+    }
   }
 }
 
@@ -77,47 +110,53 @@ void QuickLikelihood<T>::run(const QuickPlan& plan, const Panel<T>& panel) {
   T* c = scratch_.zeros(4 * n * L);
   T *c_mean = c + n * L, *a = c_mean + n * L, *later = a + n * L;
 
-  std::array<double, L> explained{};
+  std::array<double, L> explained{}, peak{};
   Lanes<T> recent{};  // the last few frames' part of `explained`
-  const auto flush = [&](Index count) {
-    const auto lanes = spill<T>(std::exchange(recent, {}));
-    for (Index g = 0; g < count; ++g) explained[g] += lanes[g];
-  };
-  Index running = panel.count, left = 1;  // lanes end from the last, which is the shortest
-  // The slab after the last is the origin, whose projection is part of every frame's.
-  for (Index s = panel.slabs; s >= 0; --s) {
-    const bool origin = s == panel.slabs;
-    project(plan, panel.slab(s), origin ? c : c_mean, origin ? c_mean : c);
-    for (Index column; !origin && (column = (panel.frames - left) * group - s * L) >= 0; ++left) {
-      std::swap(a, later);
-      recede(numbers + plan.step(std::max<Index>(left - 1, 1)), n, c + column, later, a);
-      if (left % 8 == 0) flush(running);
-      if (left % 4096 == 0) check_cancelled();
-      if (panel.length[running - 1] == left) {
-        const T *Lt = numbers + start_[running - 1]->at, *x0 = Lt + n * n;
-        Lanes<T> first = weigh(Lt, n, a);
-        first.add(0, n, coefficients(x0, 1), lanes_of(a));
-        flush(running);
-        const auto lanes = spill<T>(first);
-        for (; running > 0 && panel.length[running - 1] == left; --running) {
-          explained[running - 1] += lanes[running - 1];
-        }
-        if (running == 0) break;
-      }
-      weigh(numbers + plan.step(left) + n * n, n, a).each([&](int, int j, V v) {
-        recent.v[0][j] += v;
-      });
+  const auto count_in = [&](Lanes<T> part, int first, int last) {
+    const auto lanes = spill<T>(part);
+    for (int l = 0; l < L; ++l) {
+      const double value = l >= first && l < last ? lanes[l] : 0;
+      explained[l] += value;
+      peak[l] = std::max(peak[l], value);
     }
+  };
+  project_origin(plan, panel, c_mean);
+  Index running = panel.count;  // lanes end from the last, the shortest
+  for (Index left = 1;; ++left) {
+    // A full group has a slab for each frame, and projects it on the way. Others share theirs.
+    const Index first = (panel.frames - left) * group, column = first % L;
+    const T* slab = panel.slab(first / L);
+    if (group < L && (left == 1 || column + group == L)) project(plan, c_mean, slab, c);
+    std::swap(a, later);
+    recede(plan, group < L ? c + column : c_mean, group < L ? nullptr : slab,
+           numbers + plan.step(std::max<Index>(left - 1, 1)), later, a);
+    if (left % kFlushed == 1 && left > 1) count_in(std::exchange(recent, {}), 0, running);
+    if (left % 4096 == 0) check_cancelled();
+    if (panel.length[running - 1] == left) {
+      const T *Lt = numbers + plan.starts.at(left).at, *x0 = Lt + n * n;
+      Lanes<T> start = weigh(Lt, n, a);
+      start.add(0, n, coefficients(x0, 1), lanes_of(a));
+      count_in(std::exchange(recent, {}), 0, running);
+      const Index before = running;
+      if (left == panel.frames) running = 0;
+      while (running > 0 && panel.length[running - 1] == left) --running;
+      count_in(start, running, before);
+      if (running == 0) break;
+    }
+    weigh(numbers + plan.step(left) + n * n, n, a).each([&](int, int j, V v) {
+      recent.v[0][j] += v;
+    });
   }
 
   const double precision = 1 / plan.r;
-  for (Index g = 0; g < panel.count; ++g) {
-    const double quadratic = energy_[g] - explained[g] * precision;
-    log_likelihood[g] = start_[g]->log_peak - 0.5 * quadratic;
-    const double typical = std::abs(quadratic) + n * panel.length[g];
-    error[g] += std::numeric_limits<double>::epsilon() * start_[g]->stiffness *
-                std::sqrt(typical * (typical + std::abs(energy_[g])));
-  }
+  for_lengths(plan, panel, [&](const QuickPlan::Start start, Index first, Index last) {
+    for (Index g = first; g < last; ++g) {
+      const double quadratic = energy_[g] + start.prior - explained[g] * precision;
+      log_likelihood[g] = start.log_peak - 0.5 * quadratic;
+      error[g] = start.rounding.in_kernel<T>(energy_[g], peak[g] * precision) +
+                 start.rounding.in_plan(energy_[g], peak[g] * precision, quadratic);
+    }
+  });
 }
 
 template class QuickLikelihood<float>;

@@ -1,5 +1,4 @@
-// The likelihood of quick_plan.hpp, for a panel of sequences. Nearly all scoring time is spent
-// here.
+// The likelihood of quick_plan.hpp on a panel of sequences: nearly all the time of scoring.
 #pragma once
 
 #include "lds/panel.hpp"
@@ -12,16 +11,18 @@ class QuickLikelihood {
  public:
   static constexpr int L = kLanes<T>;
 
-  // Takes a panel packed with Align::end. Until `run`, `error` holds what is known of it already.
-  void prepare(const QuickPlan& plan, Panel<T>& panel);
+  // Takes a panel packed with Align::end. Until `run`, `error` holds a forecast.
+  void prepare(const QuickPlan& plan, const Panel<T>& panel);
   void run(const QuickPlan& plan, const Panel<T>& panel);
 
-  std::array<double, L> log_likelihood;
-  std::array<double, L> error;  // an estimate, from above, of the rounding error in it
+  std::array<double, L> log_likelihood{};
+  std::array<double, L> error{};  // an estimate, from above, of the rounding error in it
 
  private:
-  std::array<const QuickPlan::Start*, L> start_;
-  std::array<double, L> energy_;  // |y - mean|^2 / r, and the prior's term
+  void project_origin(const QuickPlan& plan, const Panel<T>& panel, T* out);
+
+  std::array<double, L> energy_;  // |y - mean|^2 / r
+  Buffer<double> offsets_;
   Buffer<T> scratch_;
 };
 

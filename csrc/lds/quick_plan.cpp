@@ -2,8 +2,6 @@
 
 #include <cmath>
 
-#include "lds/smoother_plan.hpp"
-
 namespace dtcore {
 namespace {
 
@@ -43,13 +41,14 @@ double reduce_to_echelon(Texture& model, std::vector<Index>& unit) {
 }  // namespace
 
 QuickPlan::QuickPlan(Texture model, const std::vector<Index>& lengths)
-    : n(model.n()), r(model.r), mean(model.mean) {
+    : n(model.n()), r(model.r), mean_energy(model.mean.squaredNorm()), mean(model.mean) {
   const double condition = reduce_to_echelon(model, unit);
   std::vector<bool> is_unit(model.m());
   for (Index channel : unit) is_unit[channel] = true;
   auto& all = std::get<std::vector<double>>(numbers_);
   const SmootherPlan plan(std::move(model), lengths.back());
   steps_ = plan.planned();
+  projected_mean = r * mul(plan.Ct, mean);
   all.reserve(n * (plan.model.m() + 2 * n * steps_ + n + 1));
   for (Index channel = 0; channel < plan.model.m(); ++channel) {
     if (is_unit[channel]) continue;
@@ -59,32 +58,23 @@ QuickPlan::QuickPlan(Texture model, const std::vector<Index>& lengths)
   // The kernel works on r a, so that its values have the size of the data.
   const auto append_root = [&](const Matrix& E) { append(all, square_root(E / r).transpose()); };
 
-  // a[i] carries rounding of about sqrt(size[i]), which E then weighs.
-  const auto size_at = [&](Index left) -> Column {
-    const Column own = plan.step(left).I.diagonal();
-    if (left == 1) return own;
-    return own + mul(plan.step(left - 1).Ft.cwiseAbs2(), Column(plan.step(left - 1).I.diagonal()));
-  };
   const double noise_log_peak = -0.5 * plan.model.m() * std::log(2 * EIGEN_PI * r);
-  std::vector<double> volumes{0}, gains{1}, stiffnesses{condition};  // over the steps so far
+  std::vector<double> volumes{0};  // over the steps so far
   for (Index left = 1; left <= steps_; ++left) {
     const auto& into = plan.step(left);
     append(all, into.Ft);
     append_root(into.E);
     volumes.push_back(volumes.back() + into.log_volume);
-    gains.push_back(std::max(gains.back(), into.E.diagonal().dot(size_at(left))));
-    stiffnesses.push_back(std::max(stiffnesses.back(), plan.model.Q.diagonal().dot(size_at(left))));
   }
+  const Rounding rounding(plan, lengths.back(), condition);
   for (Index length : lengths) {
     const auto first = plan.start(length);
     const Index known = std::min(length - 1, steps_);
     const double volume =
         first.log_volume + volumes[known] + (length - 1 - known) * plan.step(length).log_volume;
-    const Column size = size_at(length);
     starts[length] = {static_cast<Index>(all.size()), length * noise_log_peak - 0.5 * volume,
                       plan.model.mu.dot(Column(mul(plan.step(length).I, first.x))),
-                      std::sqrt(std::max(gains[known], first.E.diagonal().dot(size))),
-                      std::max(stiffnesses[known], plan.model.S.diagonal().dot(size))};
+                      rounding.starting(plan, length, first)};
     append_root(first.E);
     append(all, 2 * first.x);
   }

@@ -18,17 +18,17 @@
 #include <tuple>
 #include <vector>
 
-#include "lds/texture.hpp"
+#include "lds/rounding.hpp"
 
 namespace dtcore {
 
 struct QuickPlan {
   // What is particular to the first frame of a sequence of one length.
   struct Start {
-    Index at;                // in `numbers`: L' (n, n), then 2 x0
-    double log_peak;         // the log-density if the quadratic term were zero
-    double prior;            // mu' I x0
-    double gain, stiffness;  // amplification of rounding in the kernel, and in this plan
+    Index at;         // in `numbers`: L' (n, n), then 2 x0
+    double log_peak;  // the log-density if the quadratic term were zero
+    double prior;     // mu' I x0
+    Rounding rounding;
   };
 
   QuickPlan() = default;
@@ -47,8 +47,8 @@ struct QuickPlan {
   }
 
   Index n;
-  double r;
-  Column mean;
+  double r, mean_energy;           // |mean|^2
+  Column mean, projected_mean;     // C' mean
   std::vector<Index> unit, dense;  // the channels whose rows of C are the identity, and the others
   std::map<Index, Start> starts;
 

@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <limits>
+#include <stdexcept>
 #include <utility>
 
 #include "lds/filter.hpp"
@@ -12,99 +13,105 @@ namespace {
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 constexpr double kSingleTolerance = 1e-3;       // nats per value
-constexpr double kDoubleTolerance = 1e-10;      // the same, or relative
+constexpr double kDoubleTolerance = 5e-10;      // the same, or relative
 constexpr double kContention = 50;              // nats below the best, beyond which none matters
 constexpr double kLeastSingleVariance = 1e-25;  // below it, float32 squares underflow
-constexpr Index kLongestSingle = 4096;          // frames; sums over more of them need float64
 
 // One thread's share of the work, with its memory.
 class Scorer {
  public:
-  Scorer(const ScorePlans& plans, const Sequences& Y, const ScoreOptions& options, double* out)
-      : plans_(plans), Y_(Y), options_(options), out_(out), K_(plans.size()) {}
+  Scorer(const ScorePlans& plans, const Sequences& Y, const ScoreOptions& options)
+      : plans_(plans), Y_(Y), options_(options), K_(plans.size()), pairs_(K_) {}
 
-  void run(const Index* members, Index count, bool single) {
+  void run(const Index* members, int count, bool single, double* out) {
     members_ = members;
-    error_.resize(count * K_);
-    for (Index g = 0; g < count; ++g) {
-      for (Index k = 0; k < K_; ++k) {
-        const bool wanted = !options_.wanted || options_.wanted[members[g] * K_ + k];
-        result(g, k) = -kInfinity;
-        error(g, k) = wanted ? kInfinity : 0;
+    const bool exact = Y_.storage == Storage::float64;
+    relative_ = exact ? kDoubleTolerance : 0;
+    for (int g = 0; g < count; ++g) {
+      tolerance_[g] = (exact ? kDoubleTolerance : kSingleTolerance) * Y_.lengths[members[g]] * Y_.m;
+    }
+    best_.fill(-kInfinity);
+    for (auto& [score, error] : pairs_) {
+      score.fill(-kInfinity);
+      for (int g = 0; g < L; ++g) error[g] = g < count && !options_.wanted ? kInfinity : 0;
+    }
+    for (int g = 0; g < count && options_.wanted; ++g) {
+      const bool* wanted = options_.wanted + members[g] * K_;
+      for (Index k = 0; k < K_; ++k) pairs_[k].error[g] = wanted[k] ? kInfinity : 0;
+    }
+    if (!single || run_quick(single_, narrow_, 0, count)) {
+      for (int first = 0; first < count; first += kLanes<double>) {
+        const int size = std::min(count - first, kLanes<double>);
+        if (run_quick(double_, wide_, first, size)) run_careful(first, size);
       }
     }
-    if (single && !run_quick(single_, narrow_, 0, count)) return;
-    for (Index first = 0; first < count; first += kLanes<double>) {
-      const Index last = std::min(count, first + kLanes<double>);
-      if (run_quick(double_, wide_, first, last)) run_careful(first, last);
+    for (int g = 0; g < count; ++g) {
+      for (Index k = 0; k < K_; ++k) out[members[g] * K_ + k] = pairs_[k].score[g];
     }
   }
 
  private:
-  double& result(Index g, Index k) { return out_[members_[g] * K_ + k]; }
-  // Positive while the pair has no score that is good enough.
-  double& error(Index g, Index k) { return error_[g * K_ + k]; }
+  static constexpr int L = kLanes<float>;
+  // A model's pairs with the members. One is open while its error is not zero.
+  struct Pairs {
+    std::array<double, L> score, error;
 
-  double tolerance(Index g, double score) const {
-    const double values = Y_.lengths[members_[g]] * Y_.m;
-    if (Y_.storage != Storage::float64) return kSingleTolerance * values;
-    return kDoubleTolerance * (values + std::abs(score));
-  }
+    bool open(int first, int lanes) const {
+      double total = 0;
+      for (int g = first; g < first + lanes; g += kWidth<double>)
+        total += sum_lanes(load(&error[g]));
+      return total != 0;
+    }
+  };
 
-  bool is_open(Index k, Index first, Index last) {
-    while (first < last && error(first, k) == 0) ++first;
-    return first < last;
-  }
-
-  // Scores the open pairs of the members in [first, last). Returns whether any remain open.
+  // Scores the open pairs of `count` members from `first`. Returns whether any remain open.
   template <class T>
-  bool run_quick(QuickLikelihood<T>& kernel, Panel<T>& panel, Index first, Index last) {
-    bool packed = false;
+  bool run_quick(QuickLikelihood<T>& kernel, Panel<T>& panel, int first, int count) {
+    constexpr int kSize = kLanes<T>;
+    bool packed = false, open = false;
     for (Index k = 0; k < K_; ++k) {
-      if (!is_open(k, first, last)) continue;
-      if (!std::exchange(packed, true)) panel.pack(Y_, members_ + first, last - first, Align::end);
+      if (!pairs_[k].open(first, kSize)) continue;
+      if (!std::exchange(packed, true)) panel.pack(Y_, members_ + first, count, Align::end);
       const QuickPlan& plan = plans_.quick(k);
       kernel.prepare(plan, panel);
       if constexpr (std::is_same_v<T, float>) {
-        Index hopeless = 0;  // two of these usually mean that both halves will be redone anyway
-        for (Index g = first; g < last && !options_.contenders_only; ++g) {
-          hopeless += kernel.error[g - first] > tolerance(g, 0);
+        long hopeless = plan.r < kLeastSingleVariance;  // redoing half costs as much as doing all
+        for (int g = 0; g < count && !options_.contenders_only; ++g) {
+          hopeless |= kernel.error[g] > tolerance_[g];
         }
-        if (4 * hopeless > last - first || plan.r < kLeastSingleVariance) continue;
+        if (hopeless) continue;
       }
       kernel.run(plan, panel);
-      for (Index g = first; g < last; ++g) {
-        if (error(g, k) == 0 || !std::isfinite(kernel.error[g - first])) continue;
-        result(g, k) = kernel.log_likelihood[g - first];
-        error(g, k) = kernel.error[g - first];
+      auto& [score, error] = pairs_[k];
+      for (int g = 0, l = first; g < kSize; ++g, ++l) {
+        const bool better = (error[l] != 0) & (kernel.error[g] < kInfinity);
+        score[l] = better ? kernel.log_likelihood[g] : score[l];
+        error[l] = better ? kernel.error[g] : error[l];
+        best_[l] = std::max(best_[l], score[l] - error[l]);
       }
     }
-    return packed && close_good_pairs(first, last);
-  }
-
-  bool close_good_pairs(Index first, Index last) {
-    bool open = false;
-    for (Index g = first; g < last; ++g) {
-      double best = -kInfinity;
-      for (Index k = 0; k < K_ && options_.contenders_only; ++k) {
-        best = std::max(best, result(g, k) - error(g, k));
+    const double contention = options_.contenders_only ? kContention : kInfinity;
+    for (Index k = 0; k < K_ && packed; ++k) {
+      auto& [score, error] = pairs_[k];
+      for (int l = first; l < first + kSize; ++l) {
+        const bool accurate = error[l] < tolerance_[l] + relative_ * std::abs(score[l]);
+        error[l] = accurate | (score[l] + error[l] < best_[l] - contention) ? 0 : error[l];
       }
-      for (Index k = 0; k < K_; ++k) {
-        const double score = result(g, k), doubt = error(g, k);
-        const bool good = doubt < tolerance(g, score) || score + doubt < best - kContention;
-        open |= (error(g, k) = good ? 0 : doubt) != 0;
-      }
+      open |= pairs_[k].open(first, kSize);
     }
     return open;
   }
 
-  void run_careful(Index first, Index last) {
-    wide_.pack(Y_, members_ + first, last - first, Align::start);
+  void run_careful(int first, int count) {
+    wide_.pack(Y_, members_ + first, count, Align::start);
     for (Index k = 0; k < K_; ++k) {
-      if (!is_open(k, first, last)) continue;
+      if (!pairs_[k].open(first, kLanes<double>)) continue;
       const auto scores = filter_.run(plans_.careful(k), wide_);
-      for (Index g = first; g < last; ++g) {
-        if (error(g, k) != 0) result(g, k) = scores[g - first];
+      for (int g = 0; g < count; ++g) {
+        if (pairs_[k].error[first + g] == 0) continue;
+        if (!std::isfinite(pairs_[k].score[first + g] = scores[g])) {
+          throw std::range_error("the likelihood overflows float64; check the scale of the data");
+        }
       }
     }
   }
@@ -112,10 +119,11 @@ class Scorer {
   const ScorePlans& plans_;
   const Sequences& Y_;
   const ScoreOptions& options_;
-  double* out_;
   Index K_;
   const Index* members_ = nullptr;
-  std::vector<double> error_;
+  std::vector<Pairs> pairs_;
+  std::array<double, L> best_, tolerance_{};  // a score that one model surely reaches; nats
+  double relative_ = 0;
   Panel<float> narrow_;
   Panel<double> wide_;
   QuickLikelihood<float> single_;
@@ -145,7 +153,7 @@ const FilterPlan& ScorePlans::careful(Index k) const {
 void score(const ScorePlans& plans, const Sequences& Y, const ScoreOptions& options,
            const Workers& available, double* out) {
   if (Y.count == 0) return;
-  const bool single = Y.storage != Storage::float64 && Y.longest() <= kLongestSingle;
+  const bool single = Y.suits_single();
   std::vector<Index> members = all_members(Y);
   const auto groups = make_groups(Y, members, single ? kLanes<float> : kLanes<double>);
   const Index n = plans.models.n, n_groups = groups.size();
@@ -155,11 +163,34 @@ void score(const ScorePlans& plans, const Sequences& Y, const ScoreOptions& opti
 
   std::vector<std::unique_ptr<Scorer>> scorers(workers.count);
   parallel_for(workers, ceil_div(n_groups, per_task), [&](Index task, int worker) {
-    if (!scorers[worker]) scorers[worker] = std::make_unique<Scorer>(plans, Y, options, out);
+    if (!scorers[worker]) scorers[worker] = std::make_unique<Scorer>(plans, Y, options);
     for (Index i = task * per_task; i < std::min(n_groups, (task + 1) * per_task); ++i) {
-      scorers[worker]->run(&members[groups[i].first], groups[i].count, single);
+      scorers[worker]->run(&members[groups[i].first], groups[i].count, single, out);
     }
   });
+}
+
+void audit(const ScorePlans& plans, const Sequences& Y, double* out) {
+  const auto quick = [&](auto zero, Index i, double* to) {
+    Panel<decltype(zero)> panel;
+    QuickLikelihood<decltype(zero)> kernel;
+    panel.pack(Y, &i, 1, Align::end);
+    for (Index k = 0; k < plans.size(); ++k, to += kAuditColumns) {
+      kernel.prepare(plans.quick(k), panel);
+      kernel.run(plans.quick(k), panel);
+      to[0] = kernel.log_likelihood[0];
+      to[1] = kernel.error[0];
+    }
+  };
+  Panel<double> panel;
+  for (Index i = 0; i < Y.count; ++i) {
+    quick(0.0f, i, out + 1);
+    quick(0.0, i, out + 3);
+    panel.pack(Y, &i, 1, Align::start);
+    for (Index k = 0; k < plans.size(); ++k, out += kAuditColumns) {
+      *out = Filter().run(plans.careful(k), panel)[0];
+    }
+  }
 }
 
 }  // namespace dtcore

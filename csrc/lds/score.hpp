@@ -45,4 +45,9 @@ struct ScoreOptions {
 void score(const ScorePlans& plans, const Sequences& Y, const ScoreOptions& options,
            const Workers& workers, double* out);
 
+// For checking the error estimates. Writes (N, K, 5): the square-root filter's score, then the
+// quick score and its estimated error in float32, and the same two in float64.
+constexpr Index kAuditColumns = 5;
+void audit(const ScorePlans& plans, const Sequences& Y, double* out);
+
 }  // namespace dtcore

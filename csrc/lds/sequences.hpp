@@ -26,6 +26,8 @@ struct Sequences {
 
   Index longest() const;
   double frames() const;
+  // Whether float32 kernels may be tried: it holds the values, and sums over time stay short.
+  bool suits_single() const { return storage != Storage::float64 && longest() <= 4096; }
 };
 
 // Sequences that share the SIMD lanes, as a range of a list that is sorted by falling length.

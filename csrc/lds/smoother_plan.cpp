@@ -3,37 +3,43 @@
 #include "support/parallel.hpp"
 
 namespace dtcore {
-namespace {
 
-// For a state with prior covariance P that meets the information I: [P; X'] (1 + I P)^-1.
-Matrix condition(const Matrix& P, const Matrix& I, const MatrixRef& X, double& log_volume) {
-  Matrix stacked(P.rows() + X.cols(), P.rows()), M = mul(I, P);
-  stacked << P, X.transpose();
-  M.diagonal().array() += 1;
-  return divide(stacked, M, &log_volume);
+SmootherPlan::Prior::Prior(const Matrix& P, const MatrixRef& X, const Matrix& K) {
+  const Column d = factor_ldl(P, K.diagonal().array() + 1e-16 * K.trace() + 1e-100, L);
+  DLt = d.asDiagonal() * L.transpose();
+  solved = divide(X.transpose(), L.transpose()).transpose();
 }
 
-}  // namespace
+auto SmootherPlan::Prior::meet(const Matrix& I) const -> Posterior {
+  Matrix M = mul(DLt, mul(I, L));
+  M.diagonal().array() += 1;
+  double log_volume;
+  const Matrix left = divide(L, M, &log_volume);
+  return {symmetric(mul(left, DLt)), mul(left, solved), log_volume};
+}
 
 SmootherPlan::SmootherPlan(Texture texture, Index frames)
-    : model(std::move(texture)), Ct(model.C.transpose() / model.r), K(symmetric(mul(Ct, model.C))) {
-  const Index n = model.n();
+    : model(std::move(texture)),
+      Ct(model.C.transpose() / model.r),
+      K(symmetric(mul(Ct, model.C))),
+      first_(model.S, model.mu, K) {
+  const Prior noise(model.Q, model.A, K);
   Matrix I = K;
   for (Index left = 1; left <= frames; ++left) {
     check_cancelled();
-    double log_volume;
-    const Matrix solved = condition(model.Q, I, model.A, log_volume);
-    const auto Ft = solved.bottomRows(n);
-    steps_.push_back({I, Ft.transpose(), Ft, symmetric(solved.topRows(n)), log_volume});
-    I = K + symmetric(mul(Ft, mul(I, model.A)));
-    if (settled(I, steps_.back().I)) break;
+    auto [E, F, log_volume] = noise.meet(I);
+    Matrix Ft = F.transpose(), earlier = symmetric(mul(Ft, mul(I, model.A)));
+    earlier += K;
+    // Convergence is geometric, so a quarter more steps take it to the last digit.
+    if (frames > left + left / 4 + 1 && settled(earlier, I)) frames = left + left / 4 + 1;
+    steps_.push_back({std::move(I), std::move(F), std::move(Ft), std::move(E), log_volume});
+    I = std::move(earlier);
   }
 }
 
 SmootherPlan::Start SmootherPlan::start(Index length) const {
-  double log_volume;
-  const Matrix solved = condition(model.S, step(length).I, model.mu, log_volume);
-  return {symmetric(solved.topRows(model.n())), solved.bottomRows(1).transpose(), log_volume};
+  auto [E, x, log_volume] = first_.meet(step(length).I);
+  return {std::move(E), x, log_volume};
 }
 
 void SmootherPlan::covariances(const LengthWeights& weights, const Visitor& visit) const {
@@ -45,15 +51,16 @@ void SmootherPlan::covariances(const LengthWeights& weights, const Visitor& visi
   for (Index left = next->first; left >= 1; --left) {
     if (left % 1024 == 0) check_cancelled();
     const bool begins = next != weights.rend() && next->first == left;
-    if (begins || !steady || left < static_cast<Index>(steps_.size())) {
+    if (begins || !steady || left < planned()) {
       const Step& into = step(left);
       cross = mul(into.F, H);
-      Matrix moved = symmetric(mul(cross, into.Ft)) + running * into.E;
+      Matrix moved = symmetric(mul(cross, into.Ft));
+      moved += running * into.E;
       if (begins) {
         moved += next->second * start(left).E;
         running += next++->second;
       }
-      steady = !begins && settled(moved, H);
+      steady = !begins && left > planned() && settled(moved, H);
       H.swap(moved);
     }
     visit(left, H, cross);

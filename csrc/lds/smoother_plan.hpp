@@ -57,6 +57,21 @@ class SmootherPlan {
   Matrix Ct, K;  // C' / r and C'C / r
 
  private:
+  // A prior covariance P = L D L'. Solving with 1 + D L'I L, where only the rows' scales differ,
+  // keeps the digits that 1 + P I loses when P is large in some directions and small in others.
+  struct Prior {
+    struct Posterior {
+      Matrix P, X;  // each times (1 + P I)^-1 from the left
+      double log_volume;
+    };
+    Prior() = default;
+    Prior(const Matrix& P, const MatrixRef& X, const Matrix& K);
+    Posterior meet(const Matrix& I) const;
+
+    Matrix L, DLt, solved;  // L^-1 X
+  };
+
+  Prior first_;
   std::vector<Step> steps_;
 };
 

@@ -1,6 +1,7 @@
 #include "lds/states.hpp"
 
 #include <numeric>
+#include <optional>
 
 #include "lds/filter.hpp"
 #include "lds/smoother.hpp"
@@ -11,23 +12,23 @@ namespace {
 constexpr int L = kLanes<double>;
 
 // Calls visit(kernel, panel, rows) for each panel of Y, where sequence g of the panel is to be
-// written to rows[g], and `kernel` is the calling thread's own result of make().
-template <class T, class Make, class Visit>
+// written to rows[g], and `kernel` is the calling thread's own Kernel(arguments...).
+template <class Kernel, class T, class Visit, class... Arguments>
 void for_panels(const Sequences& Y, Align align, Index width, T* out, const Workers& available,
-                Make make, Visit visit) {
+                Visit visit, const Arguments&... arguments) {
   std::vector<Index> members = all_members(Y), first_frame(Y.count);
   std::exclusive_scan(Y.lengths, Y.lengths + Y.count, first_frame.begin(), Index{0});
   const auto groups = make_groups(Y, members, L);
   const Workers workers = available.sized_for(4 * Y.frames() * Y.m * std::min<Index>(width, 10));
   std::vector<Panel<double>> panels(workers.count);
-  std::vector<decltype(make())> kernels;
-  for (int worker = 0; worker < workers.count; ++worker) kernels.push_back(make());
+  std::vector<std::optional<Kernel>> kernels(workers.count);
   parallel_for(workers, groups.size(), [&](Index task, int worker) {
     const auto [first, count] = groups[task];
     T* rows[L];
     for (Index g = 0; g < count; ++g) rows[g] = out + first_frame[members[first + g]] * width;
     panels[worker].pack(Y, &members[first], count, align);
-    visit(kernels[worker], panels[worker], rows);
+    if (!kernels[worker]) kernels[worker].emplace(arguments...);
+    visit(*kernels[worker], panels[worker], rows);
   });
 }
 
@@ -46,9 +47,8 @@ void unpack(const Panel<double>& panel, Index width, T* const* rows, Value value
 
 template <class T>
 void read_values(const Sequences& Y, const Workers& workers, T* out) {
-  for_panels(
-      Y, Align::start, Y.m, out, workers, [] { return 0; },
-      [](int, const Panel<double>& panel, T* const* rows) {
+  for_panels<int>(
+      Y, Align::start, Y.m, out, workers, [](int, const Panel<double>& panel, T* const* rows) {
         unpack(panel, panel.m, rows, [&](Index j, Index column) { return panel.value(j, column); });
       });
 }
@@ -57,22 +57,22 @@ template void read_values(const Sequences&, const Workers&, double*);
 
 void filtered_means(const FilterPlan& plan, const Sequences& Y, const Workers& workers,
                     double* out) {
-  for_panels(
-      Y, Align::start, plan.A.rows(), out, workers, [] { return Filter(); },
-      [&](Filter& filter, Panel<double>& panel, double* const* rows) {
-        filter.run(plan, panel, rows);
-      });
+  for_panels<Filter>(Y, Align::start, plan.A.rows(), out, workers,
+                     [&](Filter& filter, Panel<double>& panel, double* const* rows) {
+                       filter.run(plan, panel, rows);
+                     });
 }
 
 void smoothed_means(const SmootherPlan& plan, const Sequences& Y, const Workers& workers,
                     double* out) {
   const Index n = plan.model.n();
-  for_panels(
-      Y, Align::end, n, out, workers, [&] { return Smoother(plan); },
-      [&](Smoother& smoother, Panel<double>& panel, double* const* rows) {
+  for_panels<Smoother<double>>(
+      Y, Align::end, n, out, workers,
+      [&](Smoother<double>& smoother, Panel<double>& panel, double* const* rows) {
         smoother.run(panel);
         unpack(panel, n, rows, [&](Index i, Index column) { return smoother.state(i)[column]; });
-      });
+      },
+      plan);
 }
 
 void smoothed_covariances(const SmootherPlan& plan, Index length, double* H, double* cross) {
@@ -80,7 +80,7 @@ void smoothed_covariances(const SmootherPlan& plan, Index length, double* H, dou
   plan.covariances({{length, 1.0}}, [&](Index left, const Matrix& now, const Matrix& lagged) {
     const Index t = length - left;
     std::copy_n(now.data(), n * n, H + t * n * n);
-    if (t > 0) Eigen::Map<RowMatrix>(cross + (t - 1) * n * n, n, n) = lagged;
+    if (t > 0) write_rows(lagged, cross + (t - 1) * n * n);
   });
 }
 

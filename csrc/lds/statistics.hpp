@@ -1,5 +1,4 @@
-// The E-step: weighted sums of smoothed moments, which are all that the M-step reads. Smoothing and
-// summing are fused, so no more than a panel's states are ever stored.
+// The E-step: weighted sums of smoothed moments, which are all that the M-step reads.
 #pragma once
 
 #include <vector>
@@ -29,10 +28,13 @@ struct Sources {
   Index count, frames;
 };
 
+enum class Precision { skip, single, full };
+
 // Statistics for each model, where weights (N, K) is row-major and only its positive entries cost
-// anything. With `sources`, they are expectations over each source's own distribution.
+// anything. With `sources`, they are expectations over each source's own distribution, and
+// no model's precision may be single.
 std::vector<Statistics> collect(const TextureStack& models, const Sequences& Y,
                                 const double* weights, const Sources* sources,
-                                const Workers& workers);
+                                const std::vector<Precision>& precision, const Workers& workers);
 
 }  // namespace dtcore

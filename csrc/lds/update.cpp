@@ -1,6 +1,7 @@
 #include "lds/update.hpp"
 
 namespace dtcore {
+namespace {
 
 Texture maximise(Texture model, const Statistics& s, double floor) {
   if (!(s.sequences > 0)) return model;
@@ -22,6 +23,61 @@ Texture maximise(Texture model, const Statistics& s, double floor) {
   model.mu = s.x_first / s.sequences;
   model.S = floored(s.xx_first / s.sequences - mul_t(model.mu, model.mu));
   return model;
+}
+
+// Each variance is the difference of larger sums. Whether float32 sums leave it two digits, where
+// the states and a frame have these mean squares. The objective is flat at its maximum, so it loses
+// only the square of that error.
+bool survives_single(const Texture& model, const Column& xx, double yy) {
+  if (!(model.r > 1e-15 && model.r < 1e15)) return false;
+  const Matrix one = Matrix::Identity(model.n(), model.n());
+  const Column precision = model.C.colwise().squaredNorm().transpose() / model.r +
+                           divide(one, model.Q).diagonal().cwiseAbs() +
+                           divide(one, model.S).diagonal().cwiseAbs();
+  return xx.cwiseAbs().dot(precision) + yy / model.r < 2e5;
+}
+
+}  // namespace
+
+std::vector<Texture> update(const TextureStack& models, const Sequences& Y, const double* weights,
+                            const Sources* sources, double floor, const Workers& available) {
+  const Index K = models.count, n = models.n;
+  const Workers workers = available.sized_for(K * n * n * (500.0 * n + 10 * models.m));
+  std::vector<Precision> precision(K, Precision::full);
+  if (!sources && Y.suits_single()) {  // the present models foretell where float32 will do
+    parallel_for(workers, K, [&](Index k, int) {
+      const Texture model = models[k];
+      const Column xx = model.S.diagonal() + model.mu.cwiseAbs2();
+      if (survives_single(model, xx, 0)) precision[k] = Precision::single;
+    });
+  }
+  std::vector<Texture> updated(K);
+  while (std::count(precision.begin(), precision.end(), Precision::skip) < K) {
+    const auto sums = collect(models, Y, weights, sources, precision, available);
+    parallel_for(workers, K, [&](Index k, int) {
+      if (precision[k] == Precision::skip) return;
+      const Statistics& s = sums[k];
+      updated[k] = maximise(models[k], s, floor);
+      const bool sound = precision[k] == Precision::full || s.frames == 0 ||
+                         survives_single(updated[k], s.xx.diagonal() / s.frames, s.yy / s.frames);
+      precision[k] = sound ? Precision::skip : Precision::full;
+    });
+  }
+  return updated;
+}
+
+Texture extrapolate(Texture now, const Texture& before, double momentum, double floor) {
+  const auto shift = [&](auto& X, const auto& from) { X += momentum * (X - from); };
+  const auto stretch = [&](Matrix& P, const Matrix& from) {
+    Matrix G = momentum * divide(P - from, P + from);
+    G.diagonal().array() += 1;
+    P = floor_eigenvalues(symmetric(mul_t(mul(G, P), G)), floor);
+  };
+  shift(now.A, before.A), shift(now.C, before.C);
+  shift(now.mu, before.mu), shift(now.mean, before.mean);
+  stretch(now.Q, before.Q), stretch(now.S, before.S);
+  now.r = std::max(now.r * std::pow(now.r / before.r, momentum), floor);
+  return now;
 }
 
 }  // namespace dtcore

@@ -7,12 +7,6 @@
 namespace dtcore {
 namespace {
 
-// A matrix G with G G' = P, once the eigenvalues of P are raised to `floor`.
-Matrix eigen_root(const Matrix& P, double floor) {
-  const Eigen::SelfAdjointEigenSolver<Matrix> eigen(P);
-  return eigen.eigenvectors() * eigen.eigenvalues().cwiseMax(floor).cwiseSqrt().asDiagonal();
-}
-
 // One round of Cholesky QR: U <- U R^-1 and B <- R B. Fails if U is far from full rank.
 bool cholesky_qr(Matrix& U, Matrix& B) {
   const Eigen::LLT<Matrix> gram(mul(U.transpose(), U));
@@ -30,12 +24,32 @@ bool cholesky_qr(Matrix& U, Matrix& B) {
 Matrix square_root(const Matrix& P) {
   const Eigen::LLT<Matrix> cholesky(P);
   if (cholesky.info() == Eigen::Success) return cholesky.matrixL();
-  const Column size = P.diagonal().cwiseAbs().cwiseSqrt();
-  const Column inverse = (size.array() > 0).select(size.cwiseInverse(), 0);
-  Matrix G = size.asDiagonal() * eigen_root(inverse.asDiagonal() * P * inverse.asDiagonal(), 0);
-  Matrix L = Matrix::Zero(P.rows(), P.rows());
+  Matrix G, L = Matrix::Zero(P.rows(), P.rows());
+  const Column d = factor_ldl(P, P.diagonal().cwiseMax(1e-300).cwiseInverse(), G);
+  G *= d.cwiseSqrt().asDiagonal();
   triangularise(L, G);
   return L;
+}
+
+Column factor_ldl(Matrix P, const Column& weight, Matrix& L) {
+  const Index n = P.rows();
+  const Column rounding = 1e-16 * n * P.diagonal().cwiseAbs();
+  Column d = Column::Zero(n), unused = Column::Ones(n);
+  L.setZero(n, n);
+  for (Index j = 0; j < n; ++j) {
+    Index p = -1;
+    const auto merit = [&](Index i) { return P(i, i) > rounding[i] ? P(i, i) * weight[i] : -1; };
+    for (Index i = 0; i < n; ++i) {
+      if (unused[i] && (p < 0 || merit(i) > merit(p))) p = i;
+    }
+    unused[p] = 0;
+    if (merit(p) >= 0) {
+      L.col(j) = P.col(p).cwiseProduct(unused) / (d[j] = P(p, p));
+      for (Index k = 0; k < n; ++k) P.col(k) -= d[j] * L(k, j) * L.col(j);
+    }
+    L(p, j) = 1;
+  }
+  return d;
 }
 
 // Two rounds of Cholesky QR are all products, and as accurate as Householder's where they succeed.
@@ -65,7 +79,9 @@ void thin_qr(const Matrix& C, Matrix& U, Matrix& B) {
 Matrix floor_eigenvalues(const Matrix& P, double floor) {
   const Matrix excess = P - floor * Matrix::Identity(P.rows(), P.rows());
   if (Eigen::LLT<Matrix>(excess).info() == Eigen::Success) return P;
-  const Matrix G = eigen_root(P, floor);
+  const Eigen::SelfAdjointEigenSolver<Matrix> eigen(P);
+  const Column roots = eigen.eigenvalues().cwiseMax(floor).cwiseSqrt();
+  const Matrix G = eigen.eigenvectors() * roots.asDiagonal();
   return symmetric(mul_t(G, G));
 }
 

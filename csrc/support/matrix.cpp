@@ -38,9 +38,11 @@ void multiply(const MatrixRef& A, const double* B, Index down, Index across, Mat
 // Beyond this size the operands leave the cache, and Eigen's blocking wins.
 bool is_large(const MatrixRef& A) { return A.size() > 128 * 128; }
 
-// A zeroed workspace whose columns are whole vectors.
-Matrix padded(Index rows, Index columns) {
-  return Matrix::Zero(ceil_div(rows, kStep) * kStep, columns);
+// A zeroed workspace whose columns are whole vectors. It lasts until this thread's next call.
+Eigen::Map<Matrix> padded(Index rows, Index columns) {
+  thread_local Buffer<double> memory;
+  rows = ceil_div(rows, kStep) * kStep;
+  return {memory.zeros(rows * columns), rows, columns};
 }
 
 }  // namespace
@@ -62,13 +64,31 @@ Matrix mul_t(const MatrixRef& A, const MatrixRef& B) {
   return out;
 }
 
-// Column operations that turn M into the identity turn Y, stacked below it, into Y M^-1.
+Matrix symmetric(Matrix X) {
+  for (Index j = 0; j < X.cols(); ++j) {
+    for (Index i = 0; i < j; ++i) X(i, j) = X(j, i) = 0.5 * (X(i, j) + X(j, i));
+  }
+  return X;
+}
+
+double* write_rows(const MatrixRef& X, double* to) {
+  Eigen::Map<RowMatrix>(to, X.rows(), X.cols()) = X;
+  return to + X.size();
+}
+
+// Column operations make M unit lower triangular, and act on Y, stacked below it, as well. Back
+// substitution follows: clearing all of M in one sweep would not be backward stable.
 Matrix divide(const MatrixRef& Y, const MatrixRef& M, double* log_determinant) {
-  const Index n = M.rows();
-  Matrix work = padded(n + Y.rows(), n);
+  const Index n = M.rows(), top = ceil_div(n, kStep) * kStep;
+  auto work = padded(top + Y.rows(), n);
   work.topRows(n) = M;
-  work.middleRows(n, Y.rows()) = Y;
+  work.middleRows(top, Y.rows()) = Y;
   const Index rows = work.rows();
+  const auto subtract = [rows](double* column, double factor, const double* pivot, Index row) {
+    for (; row < rows; row += kStep) {
+      store(column + row, load(column + row) - factor * load(pivot + row));
+    }
+  };
   double log_product = 0, product = 1;  // of the pivots; a logarithm is taken only to stay in range
   for (Index i = 0; i < n; ++i) {
     Index largest;
@@ -79,26 +99,23 @@ Matrix divide(const MatrixRef& Y, const MatrixRef& M, double* log_determinant) {
     product *= std::abs(pivot[i]);
     if (product > 1e50 || product < 1e-50) log_product += std::log(std::exchange(product, 1));
     const Index first = i / kStep * kStep;
-    for (Index row = first; row < rows; row += kStep)
+    for (Index row = first; row < rows; row += kStep) {
       store(pivot + row, load(pivot + row) * inverse);
-    for (Index j = 0; j < n; ++j) {
-      double* column = &work(0, j);
-      const double factor = column[i];
-      if (j == i || factor == 0) continue;
-      for (Index row = first; row < rows; row += kStep) {
-        store(column + row, load(column + row) - factor * load(pivot + row));
-      }
     }
+    for (Index j = i + 1; j < n; ++j) subtract(&work(0, j), work(i, j), pivot, first);
+  }
+  for (Index i = n - 1; i > 0; --i) {
+    for (Index j = 0; j < i; ++j) subtract(&work(0, j), work(i, j), &work(0, i), top);
   }
   if (log_determinant) *log_determinant = log_product + std::log(product);
-  return work.middleRows(n, Y.rows());
+  return work.middleRows(top, Y.rows());
 }
 
 // One Householder reflection a row. Moving the row's largest entry to the diagonal first keeps
 // small entries accurate beside huge ones, as when a vague prior meets a precise observation.
 void triangularise(Matrix& L, Matrix& X) {
   const Index k = L.cols(), n = X.cols();
-  Matrix work = padded(L.rows(), k + n);
+  auto work = padded(L.rows(), k + n);
   work.topLeftCorner(L.rows(), k) = L;
   work.topRightCorner(L.rows(), n) = X;
   const Index rows = work.rows();
@@ -115,7 +132,10 @@ void triangularise(Matrix& L, Matrix& X) {
       at = v[j] * v[j] > largest ? j : at;
       largest = std::max(largest, v[j] * v[j]);
     }
-    if (!(norm > 0)) continue;
+    if (norm < 1e-280) {  // the squares underflow
+      for (Index j = 0; j < n; ++j) rest[j * rows + i] = 0;
+      continue;
+    }
     if (at >= 0) {
       v[at] = pivot[i];
       work.col(i).swap(work.col(k + at));

@@ -18,13 +18,17 @@ using RowMatrix = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::R
 Matrix mul(const MatrixRef& A, const MatrixRef& B);
 Matrix mul_t(const MatrixRef& A, const MatrixRef& B);
 
-inline Matrix symmetric(const Matrix& X) { return 0.5 * (X + X.transpose()); }
+// (X + X') / 2
+Matrix symmetric(Matrix X);
 
 inline void append(std::vector<double>& to, const Matrix& values) {
   to.insert(to.end(), values.data(), values.data() + values.size());
 }
 
-// Y M^-1, by Gauss-Jordan elimination with partial pivoting. It can also give log |det M|.
+// Writes X in row-major order, and returns the end of what it wrote.
+double* write_rows(const MatrixRef& X, double* to);
+
+// Y M^-1, by elimination with partial pivoting. It can also give log |det M|.
 Matrix divide(const MatrixRef& Y, const MatrixRef& M, double* log_determinant = nullptr);
 
 // Applies an orthogonal transformation to the columns of [L X], where L has k columns and is lower
@@ -38,6 +42,10 @@ bool settled(const Matrix& X, const Matrix& before);
 
 // A lower triangular L with L L' = P, for P positive semidefinite.
 Matrix square_root(const Matrix& P);
+
+// P = L diag(d) L', for P positive semidefinite, where L is a unit lower triangle with its rows
+// permuted. Each pivot is the largest once multiplied by its `weight`. Returns d.
+Column factor_ldl(Matrix P, const Column& weight, Matrix& L);
 
 // C = U B, where U has min(rows, columns) orthonormal columns and B is upper triangular.
 void thin_qr(const Matrix& C, Matrix& U, Matrix& B);

@@ -5,15 +5,17 @@
 #include <cstring>
 #include <memory>
 #include <new>
+#include <type_traits>
 
 #define DTCORE_INLINE inline __attribute__((always_inline))
+#define DTCORE_NOINLINE __attribute__((noinline))
 #define DTCORE_LAMBDA __attribute__((always_inline))
 
 namespace dtcore {
 
 using Index = std::ptrdiff_t;
 
-#if defined(__AVX512F__)
+#if defined(DTCORE_WIDEST_VECTORS) || defined(__AVX512F__)  // the first tests them on any CPU
 constexpr int kVectorBytes = 64, kRegisters = 32;
 #elif defined(__AVX2__)
 constexpr int kVectorBytes = 32, kRegisters = 16;

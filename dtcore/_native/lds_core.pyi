@@ -1,6 +1,6 @@
 """The native half of dtcore.lds. Per-frame results list the sequences one after another."""
 
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 from dtcore.lds.sequences import Sequences
 from dtcore.lds.stack import Stack
@@ -19,6 +19,21 @@ class Plans:
     ) -> Array:
         """Log-likelihoods (N, K); see csrc/lds/score.hpp."""
 
+    def audit(self, Y: Sequences, /) -> Array:
+        """Each way of scoring, with its estimated error, (N, K, 5); see csrc/lds/score.hpp."""
+
+class Spread:
+    """What a source's expected log-likelihood loses against that of its mean video.
+
+    Both methods write the `wanted` entries of `out` (N, K); see csrc/lds/expectation.hpp.
+    """
+
+    def __init__(
+        self, models: Stack, mean_videos: Sequences, sources: _Sources, threads: int, /
+    ) -> None: ...
+    def exact(self, wanted: Array | None, out: Array, /) -> None: ...
+    def least(self, wanted: Array | None, out: Array, /) -> None: ...
+
 def log_peaks(models: Stack, frames: int, threads: int, /) -> Array:
     """Each model's log-density at its own mean video."""
 
@@ -32,18 +47,13 @@ def smooth(
 ) -> tuple[Array, dict[int, tuple[Array, Array]]]:
     """Smoothed means, and covariances and cross-covariances for each length."""
 
-def subtract_spread(
-    models: Stack, mean_videos: Sequences, sources: _Sources, scores: Array, threads: int, /
-) -> None:
-    """Turns the scores of the sources' mean videos into expected log-likelihoods, in place."""
-
 def posterior(scores: Array, weights: Array, sharpness: Array, /) -> tuple[Array, Array, Array]:
     """Shares (N, K), log totals and labels; see csrc/lds/posterior.hpp."""
 
 def statistics(
     models: Stack, Y: Sequences, weights: Array, sources: _Sources | None, threads: int, /
-) -> list[dict[str, Any]]:
-    """The fields of csrc/lds/statistics.hpp for each model."""
+) -> dict[str, Array]:
+    """The fields of csrc/lds/statistics.hpp, with the model as the first axis."""
 
 def update(
     models: Stack,
@@ -55,3 +65,6 @@ def update(
     /,
 ) -> tuple[Array, ...]:
     """The M-step on those statistics: the fields of a new `Stack`."""
+
+def extrapolate(now: Stack, before: Stack, momentum: float, floor: float, /) -> tuple[Array, ...]:
+    """The fields of a `Stack` that lies beyond `now`; see csrc/lds/update.hpp."""

@@ -4,6 +4,7 @@ Both maximise `sum_i votes[i] log sum_k weights[k] exp(sharpness[i] scores[i, k]
 a log-likelihood or an expected one.
 """
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
@@ -14,6 +15,9 @@ from dtcore.lds.sequences import Sequences, as_sequences
 from dtcore.lds.stack import Stack
 from dtcore.support.checks import Array
 from dtcore.support.resources import require_memory
+
+Need = Callable[[Array], Array]
+_NO_SHARE = 40  # nats below the best; see csrc/lds/posterior.hpp
 
 
 class Model(NamedTuple):
@@ -84,21 +88,47 @@ class Evidence:
         kept = -np.expm1(-np.maximum(self.mass[index], 1e-300) * keys[index].max())
         return replace(self.take(index), votes=self.votes[index] / kept * kept.mean())
 
-    def scores(self, stack: Stack, wanted: Array | None = None) -> Array:
-        """(N, K), with -inf for pairs that are not `wanted`."""
+    def scores(
+        self, stack: Stack, wanted: Array | None = None, needs: Sequence[Need] = ()
+    ) -> Array:
+        """(N, K), with -inf for pairs that are not `wanted`.
+
+        With `needs`, HEM's scores start as cheap upper bounds. Each need in turn sees the scores
+        so far, and picks the pairs to make exact.
+        """
         work = f"Comparing {len(self):,} items with {stack.K:,} components"
         require_memory(40.0 * len(self) * stack.K, work, "use fewer components, or fit in parts")
         plans = lds_core.Plans(stack, self.Y.lengths, self.threads)
-        scores = plans.score(self.Y, wanted, not self.sources, self.threads)
-        if self.sources:
-            lds_core.subtract_spread(stack, self.Y, self.sources, scores, self.threads)
-            if not (scores < np.inf).all():
-                raise _explosion(self.Y.longest)
-        return scores
+        if not self.sources:
+            return plans.score(self.Y, wanted, True, self.threads)
+        spread = lds_core.Spread(stack, self.Y, self.sources, self.threads)
+        penalties = np.zeros((len(self), stack.K))
+        (spread.least if needs else spread.exact)(wanted, penalties)
+        if not np.isfinite(penalties).all():
+            raise _explosion(self.Y.longest)
+        scores = plans.score(self.Y, wanted, False, self.threads)
+        rough = scores > -np.inf
+        for need in needs:
+            picked = need(scores - penalties) & rough
+            spread.exact(picked, penalties)
+            rough ^= picked
+        return np.subtract(scores, penalties, out=scores)
 
     def assign(self, model: Model, wanted: Array | None = None) -> Assignment:
-        """The E-step."""
-        scores = self.scores(model.stack, wanted)
+        """The E-step. Only the scores of pairs that can have a share are sure to be exact."""
+        rows, leader = np.arange(len(self)), None
+
+        def contenders(scores: Array) -> Array:
+            """First each item's leader, then all that come near the leader's exact score."""
+            nonlocal leader
+            scores *= self.sharpness[:, None]
+            scores += np.log(model.weights)
+            if leader is not None:
+                return scores > scores[rows, leader, None] - _NO_SHARE
+            leader = scores.argmax(axis=1)
+            return leader[:, None] == np.arange(model.stack.K)
+
+        scores = self.scores(model.stack, wanted, [contenders] * 2 if model.stack.K > 2 else [])
         shares, totals, labels = lds_core.posterior(scores, model.weights, self.sharpness)
         totals *= self.votes
         objective = float(totals.sum()) / self.n_values

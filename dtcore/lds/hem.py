@@ -107,15 +107,21 @@ def _seeds(evidence: Evidence, K: int, rng: np.random.Generator) -> Model:
     stack = sample.sources[0].take(sample.sources[1])
     own = negative_entropy(stack, sample.Y.longest, sample.threads)
     stack, mass = stack.ready_to_learn(evidence.floor), sample.mass
-    trials = int(np.clip(_SEEDING_PAIRS // (K * len(sample)), 1, 8))
+    trials = int(np.clip(_SEEDING_PAIRS // (K * len(sample)), 2, 8))
     seeds: list[int] = []
     nearest = np.full(len(sample), np.inf)
     while len(seeds) < K:
-        chances = (mass * nearest if seeds else mass) + 1e-300
-        chances[seeds] = 0
-        tried = rng.choice(len(sample), trials, p=chances / chances.sum())
-        divergence = np.clip(own[:, None] - sample.scores(stack.take(tried)), 0, nearest[:, None])
-        best = np.argmin(mass @ divergence)
-        seeds.append(tried[best])
-        nearest = divergence[:, best]
+        count = min(1 + len(seeds) // 4, K - len(seeds))  # later seeds hardly compete: batch them
+        keys = rng.standard_exponential(len(sample)) / (
+            (mass * nearest if seeds else mass) + 1e-200
+        )
+        keys[seeds] = np.inf
+        tried = np.argsort(keys)[: min(trials * count, len(sample) - len(seeds))]
+        nearer = partial(np.less, (own - nearest)[:, None])
+        divergence = np.maximum(own[:, None] - sample.scores(stack.take(tried), None, [nearer]), 0)
+        for _ in range(count):
+            np.minimum(divergence, nearest[:, None], out=divergence)
+            best = np.argmin(np.where(np.isin(tried, seeds), np.inf, mass @ divergence))
+            seeds.append(tried[best])
+            nearest = divergence[:, best].copy()
     return Model(stack.take(seeds), np.full(K, 1 / K))

@@ -1,21 +1,25 @@
 """The loop that EM and HEM share: grow by splitting, iterate, refill, and choose K by BIC."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from dtcore.lds.evidence import Assignment, Evidence, Model
+from dtcore.lds.ascent import Ascent
+from dtcore.lds.evidence import Evidence, Model
 from dtcore.lds.mixture import Mixture, as_mixture, information_criterion
-from dtcore.lds.splitting import split
+from dtcore.lds.splitting import prune, split
 from dtcore.storage import storable
 from dtcore.support.checks import Array, real_number, whole_number
 
-_ITEMS_PER_COMPONENT = 100  # in the sample on which a mixture is grown
-_GROWTH_STEPS = 2  # iterations between splits
-_CANDIDATES = 3  # components scored for an item between full passes
-_PARTIAL_STEPS = 4  # iterations between full passes
+_ITEMS_PER_COMPONENT = 100  # in the sample on which a mixture is grown; twice that to refine it
+_LEAST_TO_OVERGROW = 5  # components
+_REFINING_STEPS = 12
+_LEAST_TO_SHORTCUT = 12  # components
+_CANDIDATES = 3  # components scored for an item between full passes,
+_CANDIDATE_GAP = 0.1  # if they are within this many nats per value of its best
+_PARTIAL_STEPS = 6  # iterations between full passes
 _REFILLS = 3
 
 
@@ -51,74 +55,89 @@ class Loop:
         """The fit with the lowest BIC. Each starts from `start(K)`, or else from the one before."""
         bic: dict[int, float] = {}
         for K in counts:
-            model = self.grow(start if isinstance(start, Model) else start(K), K)
-            model, assigned, history, converged = self.converge(model)
+            first = self.search(start, K) if isinstance(start, Model) else start(K)
+            state, history, converged = self.converge(first)
+            model, assigned = state.model, state.assigned
             start = model if isinstance(start, Model) else start
             mixture = Mixture.from_stack(*model)
             total = assigned.objective * self.evidence.n_values
             bic[K] = information_criterion(mixture, total, self.evidence.mass.sum())
-            if K == min(bic, key=bic.__getitem__):
+            if min(bic, key=bic.__getitem__) == K:
                 best = Fit(mixture, assigned.labels, np.array(history), converged, bic)
         return best
 
-    def grow(self, model: Model, K: int) -> Model:
-        """Splits up to K components, on a sample that is just large enough for each stage."""
-        while (count := len(model.weights)) < K:
-            sample = self.evidence.sample(
-                _ITEMS_PER_COMPONENT * max(min(2 * count, K), 4), self.rng
-            )
-            assigned = sample.assign(model)
-            for _ in range(_GROWTH_STEPS):
-                model = sample.update(model.stack, assigned.shares)
-                assigned = sample.assign(model)
-                self.advance()
-            model = split(sample, model, assigned, K - count)
+    def search(self, model: Model, K: int) -> Model:
+        """A good start with K components, found on samples.
+
+        A split's first gain foretells its last one poorly. So a large mixture is grown too large,
+        refined, and then cut back to the components that turn out to matter most.
+        """
+        extra = min((K - len(model.weights) + 1) // 2, len(self.evidence) // 2 - K)
+        if K < _LEAST_TO_OVERGROW or extra < 2:
+            return self.grow(model, K)
+        sample = self.evidence.sample(2 * _ITEMS_PER_COMPONENT * K, self.rng)
+        rough = replace(self, evidence=sample, max_iter=_REFINING_STEPS, tol=4 * self.tol)
+        state = rough.converge(self.grow(model, K + extra, K))[0]
+        while (surplus := len(state.model.weights) - K) > 0:
+            model = prune(sample, state, min(surplus, max(K // 8, 1)))
+            if len(model.weights) == K:
+                break
+            state = Ascent.start(sample, model)
+            self.advance()
         return model
 
-    def converge(self, model: Model) -> tuple[Model, Assignment, list[float], bool]:
+    def grow(self, model: Model, K: int, kept: int | None = None) -> Model:
+        """Splits up to K components, each time on a sample just large enough for those `kept`."""
+        while (count := len(model.weights)) < K:
+            size = _ITEMS_PER_COMPONENT * max(min(2 * count, kept or K), 4)
+            sample = self.evidence.sample(size, self.rng)
+            model = split(sample, Ascent.start(sample, model).step(sample), K - count)
+            self.advance()
+        return model
+
+    def converge(self, model: Model) -> tuple[Ascent, list[float], bool]:
         """Iterates on all the evidence. It ends on an E-step, so the labels match the model."""
         evidence, K, steps, refills = self.evidence, len(model.weights), 0, 0
-        assigned = evidence.assign(model)
-        history = [assigned.objective]
+        state = Ascent.start(evidence, model)
+        history = [state.objective]
         while steps < self.max_iter:
-            empty = assigned.shares.sum(axis=0) < 1e-3
+            empty = state.assigned.shares.sum(axis=0) < 1e-3
             if empty.any() and refills < _REFILLS:
                 refills += 1
-                model = self.grow(Model(model.stack.take(~empty), model.weights[~empty]), K)
-                assigned = evidence.assign(Model(model.stack, model.weights / model.weights.sum()))
-                history = [assigned.objective]
-            model = evidence.update(model.stack, assigned.shares)
-            model, before, taken = self._shortcut(model, assigned, self.max_iter - steps - 1)
-            assigned = evidence.assign(model)
-            history.append(assigned.objective)
+                stack, weights = state.model
+                stack, weights = self.grow(Model(stack.take(~empty), weights[~empty]), K)
+                state = Ascent.start(evidence, Model(stack, weights / weights.sum()))
+                history = [state.objective]
+            state, taken = self._shortcut(state, self.max_iter - steps - 1)
+            state = state.step(evidence)
+            history.append(state.objective)
             steps += 1 + taken
             self.advance()
-            if self.tol > 0 and assigned.objective - before < self.tol:
-                return model, assigned, history, True
-        return model, assigned, history, False
+            if self.tol > 0 and state.gain(history[-2]) < self.tol:
+                return state, history, True
+        return state, history, False
 
-    def _shortcut(self, model: Model, assigned: Assignment, most: int) -> tuple[Model, float, int]:
+    def _shortcut(self, state: Ascent, most: int) -> tuple[Ascent, int]:
         """Up to `most` iterations that score each item under its few best components alone.
 
-        Returns the model, the objective before the last M-step, and the number of iterations.
-        That objective is a lower bound on the full one, which therefore still cannot fall.
+        Their objective is a lower bound on the full one, which therefore still cannot fall.
         """
-        objective, steps = assigned.objective, 0
-        if len(model.weights) < 4 * _CANDIDATES or most == 0:
-            return model, objective, steps
+        if len(state.model.weights) < _LEAST_TO_SHORTCUT or most == 0:
+            return state, 0
+        assigned, Y, steps = state.assigned, self.evidence.Y, 0
         best = np.argpartition(assigned.scores, -_CANDIDATES, axis=1)[:, -_CANDIDATES:]
-        wanted = assigned.shares > 0
+        scores = np.take_along_axis(assigned.scores, best, axis=1)
+        far = scores.max(axis=1, keepdims=True) - scores > _CANDIDATE_GAP * Y.m * Y.lengths[:, None]
+        best, wanted = np.where(far, assigned.labels[:, None], best), assigned.shares > 0
         np.put_along_axis(wanted, best, True, axis=1)
         order = np.lexsort((*np.sort(best, axis=1).T, assigned.labels))  # alike items share panels
-        evidence, wanted = self.evidence.take(order), wanted[order]
+        evidence, wanted, state = self.evidence.take(order), wanted[order], state.take(order)
         while steps < min(most, _PARTIAL_STEPS):
-            partial = evidence.assign(model, wanted)
-            model = evidence.update(model.stack, partial.shares)
-            gain, objective, steps = partial.objective - objective, partial.objective, steps + 1
+            before, state, steps = state.objective, state.step(evidence, wanted), steps + 1
             self.advance()
-            if gain < self.tol:
+            if state.gain(before) < self.tol:
                 break
-        return model, objective, steps
+        return state.take(np.argsort(order)), steps
 
 
 def component_counts(n_components: Any, available: int, items: str) -> list[int]:

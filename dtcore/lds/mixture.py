@@ -103,9 +103,10 @@ class Mixture:
         """`component_log_likelihood` for checked input. The filters are kept for the next call."""
         size = 16.0 * len(Y) * len(self)
         require_memory(size, f"Scoring {len(Y):,} sequences", "score them in batches")
-        plans = vars(self).get("_plans")
-        if plans is None or not plans.covers(Y.lengths):
-            plans = vars(self)["_plans"] = lds_core.Plans(self.stack, Y.lengths, threads)
+        longest, plans = vars(self).get("_plans", (0, None))
+        if longest != Y.longest or not plans.covers(Y.lengths):
+            plans = lds_core.Plans(self.stack, Y.lengths, threads)
+            vars(self)["_plans"] = Y.longest, plans
         return plans.score(Y, None, contenders_only, threads)
 
     def component_log_likelihood(self, Y: Any, *, n_jobs: int | None = None) -> Array:

@@ -1,13 +1,15 @@
-"""Growing a mixture by splitting components.
+"""Growing a mixture by splitting components, and cutting it back.
 
 Every component is split on trial, and EM is run on each pair alone, which costs two scores an item
-however large the mixture is. Only splits that gain nearly as much as the best are kept. Splitting
+however large the mixture is. Only splits that gain a fair share of the best gain are kept. Splitting
 all of them, as the paper does, spends components on groups that need none.
 """
 
 import numpy as np
 
-from dtcore.lds.evidence import Assignment, Evidence, Model
+from dtcore._native import lds_core
+from dtcore.lds.ascent import Ascent
+from dtcore.lds.evidence import Evidence, Model
 from dtcore.lds.stack import Stack
 from dtcore.support.checks import Array
 
@@ -15,34 +17,48 @@ _TRIAL_STEPS = 4
 _KEPT_GAIN = 0.25  # of the best split's
 
 
-def split(evidence: Evidence, model: Model, assigned: Assignment, most: int) -> Model:
-    """`model` with from 1 to `most` more components."""
+def split(evidence: Evidence, parent: Ascent, most: int) -> Model:
+    """The model with from 1 to `most` more components."""
+    model, assigned = parent.model, parent.assigned
     K, order = len(model.weights), np.argsort(assigned.labels, kind="stable")
     evidence, labels = evidence.take(order), assigned.labels[order]
     before = assigned.scores[order, labels] * evidence.mass
     parents = np.repeat(np.arange(K), 2)
     wanted = labels[:, None] == parents
 
-    pairs = Model(model.stack.take(parents), np.ones(2 * K))
-    shares = _halves(evidence, model.stack, labels, wanted)
-    for _ in range(_TRIAL_STEPS):
-        stack, weights = evidence.update(pairs.stack, shares)
-        pairs = Model(stack, weights / np.bincount(parents, weights)[parents])
-        trial = evidence.assign(pairs, wanted)
-        shares = trial.shares
+    halves = _halves(evidence, model.stack, labels, wanted)
+    state = Ascent.start(evidence, evidence.update(model.stack.take(parents), halves), wanted)
+    for _ in range(_TRIAL_STEPS - 1):
+        state = state.step(evidence, wanted)
+    pairs, trial = state.model, state.assigned
+    together = np.bincount(parents, pairs.weights)
 
-    gains = np.bincount(labels, trial.totals - before, minlength=K)
-    sizes = shares.sum(axis=0).reshape(K, 2)
+    after = trial.totals - evidence.votes * np.log(together[labels])
+    gains = np.bincount(labels, after - before, minlength=K)
+    sizes = trial.shares.sum(axis=0).reshape(K, 2)
     gains = np.where(sizes.min(axis=1) >= 0.5, gains, -np.inf)
     ranked = np.lexsort((-model.weights, -gains))
     enough = _KEPT_GAIN * gains.max() if gains.max() > 0 else -np.inf
     chosen = np.isin(np.arange(K), ranked[: np.clip(np.sum(gains > enough), 1, most)])
     twins = chosen[parents]
-    weights = (model.weights[parents] * pairs.weights)[twins]
+    weights = ((model.weights / together)[parents] * pairs.weights)[twins]
     return Model(
         Stack.join([model.stack.take(~chosen), pairs.stack.take(twins)]),
         np.concatenate([model.weights[~chosen], weights]),
     )
+
+
+def prune(evidence: Evidence, state: Ascent, count: int) -> Model:
+    """The model without the `count` components that their items miss least, after an M-step."""
+    (stack, weights), scores = state.model, state.assigned.scores
+    joint, kept = scores * evidence.sharpness[:, None] + np.log(weights), np.ones(stack.K, bool)
+    for _ in range(count):
+        second, first = np.partition(joint, -2, axis=1)[:, -2:].T
+        losses = np.bincount(joint.argmax(axis=1), evidence.votes * (first - second), stack.K)
+        worst = np.where(kept, losses, np.inf).argmin()
+        kept[worst], joint[:, worst] = False, -np.inf
+    shares = lds_core.posterior(scores[:, kept], weights[kept], evidence.sharpness)[0]
+    return evidence.update(stack.take(kept), shares)
 
 
 def _halves(evidence: Evidence, stack: Stack, labels: Array, wanted: Array) -> Array:

@@ -1,0 +1,145 @@
+// Likelihoods and posteriors. dtcore/_native/lds_core.pyi documents them.
+#include <optional>
+#include <set>
+
+#include "bindings/lds_views.hpp"
+#include "lds/expectation.hpp"
+#include "lds/posterior.hpp"
+#include "lds/score.hpp"
+
+namespace dtcore {
+namespace {
+
+// The pairs that are wanted in a table of results, or null for all.
+struct Mask {
+  Mask(const py::object& wanted, const py::array& table) {
+    if (wanted.is_none()) return;
+    require_shape(array.emplace(wanted), {table.shape(0), table.shape(1)}, "wanted");
+    data = array->data();
+  }
+  std::optional<Array<bool>> array;
+  const bool* data = nullptr;
+};
+
+class Plans {
+ public:
+  Plans(const py::object& stack, const Array<std::int64_t>& lengths, int threads) : models_(stack) {
+    const std::set<Index> sorted(lengths.data(), lengths.data() + lengths.size());
+    if (sorted.empty() || *sorted.begin() < 1) throw py::value_error("lengths must be positive");
+    py::gil_scoped_release release;
+    plans_.emplace(models_, std::vector<Index>(sorted.begin(), sorted.end()),
+                   interruptible(threads));
+  }
+
+  bool covers(const Array<std::int64_t>& lengths) const {
+    return std::all_of(lengths.data(), lengths.data() + lengths.size(), [&](Index length) {
+      return std::binary_search(plans_->lengths.begin(), plans_->lengths.end(), length);
+    });
+  }
+
+  Array<> score(const py::object& sequences, const py::object& wanted, bool contenders_only,
+                int threads) const {
+    const SequencesView Y = planned(sequences);
+    Array<> scores(Shape{Y.count, models_.count});
+    const Mask mask(wanted, scores);
+    {
+      py::gil_scoped_release release;
+      dtcore::score(*plans_, Y, {mask.data, contenders_only}, interruptible(threads),
+                    scores.mutable_data());
+    }
+    return scores;
+  }
+
+  Array<> audit(const py::object& sequences) const {
+    const SequencesView Y = planned(sequences);
+    Array<> out(Shape{Y.count, models_.count, kAuditColumns});
+    dtcore::audit(*plans_, Y, out.mutable_data());
+    return out;
+  }
+
+ private:
+  SequencesView planned(const py::object& sequences) const {
+    if (!covers(Array<std::int64_t>(sequences.attr("lengths")))) {
+      throw py::value_error("a length was not planned for");
+    }
+    return SequencesView(sequences, models_.m);
+  }
+
+  StackView models_;
+  std::optional<ScorePlans> plans_;
+};
+
+class Spread {
+ public:
+  Spread(const py::object& stack, const py::object& mean_videos, const py::tuple& sources,
+         int threads)
+      : models_(stack),
+        sources_(sources, SequencesView(mean_videos, models_.m)),
+        threads_(threads) {
+    if (sources_.count == 0) throw py::value_error("there are no sources");
+    py::gil_scoped_release release;
+    penalties_.emplace(models_, sources_.frames, interruptible(threads));
+  }
+
+  template <auto method>
+  void write(const py::object& wanted, py::array_t<double, py::array::c_style> out) const {
+    require_shape(out, {sources_.count, models_.count}, "out");
+    const Mask mask(wanted, out);
+    double* to = out.mutable_data();
+    py::gil_scoped_release release;
+    (*penalties_.*method)(sources_, mask.data, interruptible(threads_), to);
+  }
+
+ private:
+  StackView models_;
+  SourcesView sources_;
+  int threads_;
+  std::optional<Penalties> penalties_;
+};
+
+Array<> log_peaks(const py::object& stack, Index frames, int threads) {
+  const StackView models(stack);
+  if (frames < 1) throw py::value_error("a plan needs at least one frame");
+  Array<> peaks(models.count);
+  {
+    py::gil_scoped_release release;
+    parallel_for(interruptible(threads), models.count, [&](Index k, int) {
+      peaks.mutable_data()[k] = FilterPlan(models[k], frames).log_peak(frames);
+    });
+  }
+  return peaks;
+}
+
+py::tuple posterior_of(const Array<>& scores, const Array<>& weights, const Array<>& sharpness) {
+  require_shape(weights, {-1}, "weights");
+  require_shape(scores, {-1, weights.size()}, "scores");
+  const Index N = scores.shape(0), K = weights.size();
+  require_shape(sharpness, {N}, "sharpness");
+  if (K == 0) throw py::value_error("weights must not be empty");
+  Array<> shares(Shape{N, K}), totals(N);
+  Array<std::int64_t> labels(N);
+  {
+    py::gil_scoped_release release;
+    posterior(N, K, scores.data(), weights.data(), sharpness.data(), shares.mutable_data(),
+              totals.mutable_data(), labels.mutable_data());
+  }
+  return py::make_tuple(shares, totals, labels);
+}
+
+}  // namespace
+
+void bind_lds_scores(py::module_& module) {
+  py::class_<Plans>(module, "Plans", py::module_local())
+      .def(py::init<const py::object&, const Array<std::int64_t>&, int>())
+      .def("covers", &Plans::covers)
+      .def("score", &Plans::score)
+      .def("audit", &Plans::audit);
+  py::class_<Spread>(module, "Spread", py::module_local())
+      .def(py::init<const py::object&, const py::object&, const py::tuple&, int>())
+      .def("exact", &Spread::write<&Penalties::exact>, py::arg(), py::arg().noconvert())
+      .def("least", &Spread::write<&Penalties::least>, py::arg(), py::arg().noconvert());
+  module.def("log_peaks", &log_peaks);
+  module.def("posterior", &posterior_of);
+}
+
+}  // namespace dtcore

@@ -1,0 +1,124 @@
+"""Every kernel against the stacked Gaussian of a whole sequence, on each instruction set."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from lds_oracles import Dense, assert_close, random_texture, seeded, seeds
+
+from dtcore import Mixture, expected_log_likelihood, kl_divergence
+from dtcore.lds.sequences import as_sequences
+
+pytestmark = pytest.mark.usefixtures("core")
+states, channels, frames = st.integers(1, 23), st.integers(1, 14), st.integers(1, 7)
+sizes = st.lists(states, min_size=1, max_size=3)
+lengths = st.lists(frames, min_size=1, max_size=35) | st.builds(
+    lambda T, N: [T] * N, frames, st.integers(1, 35)
+)
+
+
+def problem(seed, sizes, m, lengths):
+    rng = np.random.default_rng(seed)
+    textures = [random_texture(rng, n, m) for n in sizes]
+    dense = [{T: Dense(d, T) for T in set(lengths)} for d in textures]
+    return rng, Mixture(textures), dense, [2 * rng.standard_normal((T, m)) for T in lengths]
+
+
+def assert_sums(actual, k, terms, weights):
+    for name, value in actual.items():
+        assert_close(value[k], sum(w * term[name] for w, term in zip(weights, terms, strict=True)))
+
+
+@seeded
+@given(seeds, sizes, channels, lengths)
+def test_likelihood(seed, sizes, m, lengths):
+    _, mixture, dense, Y = problem(seed, sizes, m, lengths)
+    expected = np.array([[each[len(y)].score(y) for each in dense] for y in Y])
+    np.testing.assert_allclose(mixture.component_log_likelihood(Y), expected, rtol=1e-9)
+    assert mixture.components[0].log_likelihood(Y[0]) == pytest.approx(expected[0, 0], rel=1e-9)
+    total = np.logaddexp.reduce(expected + np.log(mixture.weights), axis=1)
+    np.testing.assert_allclose(mixture.log_likelihood(Y), total, rtol=1e-9)
+    shares = np.exp(expected - total[:, None]) * mixture.weights
+    np.testing.assert_allclose(mixture.predict_proba(Y), shares, atol=1e-8)
+    assert np.array_equal(mixture.predict(Y), expected.argmax(1))
+    single = mixture.component_log_likelihood([y.astype(np.float32) for y in Y])
+    assert np.all(1e-3 * m * np.array(lengths) >= np.abs(single - expected).T)
+
+
+@seeded
+@given(seeds, states, channels, lengths)
+def test_smoother_and_filter(seed, n, m, lengths):
+    _, (d,), (dense,), Y = problem(seed, [n], m, lengths)
+    for y, smoothed, filtered in zip(Y, d.smooth(Y), d.filter(Y), strict=True):
+        joint = dense[len(y)]
+        assert_close(smoothed.means, joint.means(y))
+        assert_close(smoothed.covariances, joint.blocks(joint.H))
+        assert_close(smoothed.cross_covariances, joint.blocks(joint.H, 1))
+        for T in (T for T in dense if len(y) >= T):
+            assert_close(filtered.means[T - 1], dense[T].means(y[:T])[-1])
+            assert_close(filtered.covariances[T - 1], dense[T].H[-n:, -n:])
+
+
+@seeded
+@given(seeds, states, channels, lengths)
+def test_statistics(core, seed, n, m, lengths):
+    rng, mixture, dense, Y = problem(seed, [n, n], m, lengths)
+    weights = rng.random((len(Y), 2)) * (rng.random((len(Y), 2)) < 0.7)
+    sums = core.statistics(mixture.stack, as_sequences(Y), weights, None, 1)
+    for k in range(2):
+        assert_sums(sums, k, [dense[k][len(y)].statistics(y) for y in Y], weights[:, k])
+
+
+@seeded
+@given(seeds, st.lists(st.integers(1, 14), min_size=1, max_size=19), states, channels, frames)
+def test_hem_expectations(core, seed, source_sizes, n, m, T):
+    rng, models, dense, _ = problem(seed, [n, n], m, [T])
+    base = Mixture([random_texture(rng, size, m) for size in source_sizes])
+    sources = [Dense(b, T) for b in base]
+    expected = np.array([[each[T].score(b.y, b.V) for each in dense] for b in sources])
+    np.testing.assert_allclose(expected_log_likelihood(base, models, T), expected, rtol=1e-9)
+    own = np.array([[b.score(b.y, b.V)] for b in sources])
+    assert_close(kl_divergence(base, models, T), own - expected)
+
+    weights, videos = rng.random((len(base), 2)), as_sequences(base.stack.mean_videos(T))
+    sums = core.statistics(models.stack, videos, weights, (base.stack, np.arange(len(base))), 1)
+    for k in range(2):
+        assert_sums(sums, k, [dense[k][T].statistics(b.y, b.V) for b in sources], weights[:, k])
+
+
+@seeded
+@given(seeds, st.integers(1, 6), channels, lengths)
+def test_update_is_three_regressions(core, seed, n, m, lengths):
+    rng, mixture, (dense,), Y = problem(seed, [n], m, [*lengths, 4, 5])
+    w = rng.uniform(0.5, 1, len(Y))
+    terms = [dense[len(y)].statistics(y) for y in Y]
+    s = {k: sum(each * term[k] for each, term in zip(w, terms, strict=True)) for k in terms[0]}
+    parts = core.update(mixture.stack, as_sequences(Y), w[:, None], None, 1e-12, 1)
+    A, C, Q, r, mu, S, mean = (part[0] for part in parts)
+    cross = np.c_[s["yx"], s["y"]]
+    B = cross @ np.linalg.inv(np.block([[s["xx"], s["x"][:, None]], [s["x"], s["frames"]]]))
+    assert_close(np.c_[C, mean - mixture.stack.mean[0]], B)
+    assert_close(r, (s["yy"] - np.sum(B * cross)) / (s["frames"] * m))
+    assert_close(A @ (s["xx"] - s["xx_last"]), s["lag"])
+    assert_close(Q * (s["frames"] - w.sum()), s["xx"] - s["xx_first"] - A @ s["lag"].T)
+    assert_close(mu, s["x_first"] / w.sum())
+    assert_close(S, s["xx_first"] / w.sum() - np.outer(mu, mu))
+
+
+@seeded
+@given(seeds, channels, lengths, st.sampled_from(["u1", "u2", "f4", "f8"]), st.booleans())
+def test_values_are_adjusted_as_they_are_read(seed, m, lengths, dtype, center):
+    rng, mixture, _, _ = problem(seed, [3], m, [1])
+    raw = [rng.integers(0, 256, (T, m)).astype(dtype) for T in lengths]
+    contrast = rng.choice([0, 0.1])
+    view = replace(as_sequences(raw), scale=0.01, center=center, contrast=contrast, form=None)
+    plain = [0.01 * y.astype(float) for y in raw]
+    plain = [
+        (y - center * y.mean(0)) / (np.sqrt(y.var(0).mean() + contrast**2) if contrast else 1)
+        for y in plain
+    ]
+    np.testing.assert_allclose(view.frames(), np.concatenate(plain), atol=1e-12)
+    expected = mixture.component_log_likelihood(plain)
+    np.testing.assert_allclose(mixture.scores(view, 1), expected, rtol=1e-5)

@@ -60,14 +60,19 @@ def _program(
     """Recognise, cluster, segment, synthesise and restore video with dynamic textures."""
 
 
-def main(arguments: Sequence[str] | None = None) -> int:
+def main() -> None:
+    """The program. After a failure it ends at once, though threads may still be at work."""
+    if status := run(sys.argv[1:]):
+        os._exit(status)
+
+
+def run(arguments: Sequence[str]) -> int:
     """Runs a command, and returns its exit status."""
-    arguments = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         program = typer.main.get_command(app)
-        with program.make_context("dtcore", arguments) as context:
+        with program.make_context("dtcore", list(arguments) or ["--help"]) as context:
             program.invoke(context)
     except typer.Exit as stop:
         return stop.exit_code
@@ -77,7 +82,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return _fail("interrupted", 130)
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes it at exit
         return _fail("the output was closed before all of it was written", 141)
     except OSError as error:
         return _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
@@ -87,5 +91,5 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _fail(message: str, status: int = 1) -> int:
-    print(f"dtcore: {printable(message)}", file=sys.stderr)
+    print(f"dtcore: {printable(message)}", file=sys.stderr, flush=True)
     return status

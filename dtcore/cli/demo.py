@@ -17,7 +17,7 @@ _LEDGER = ".dtcore-demo"  # the hashes of the files that the demo wrote, and so 
 
 def demo(
     output: Annotated[
-        Path, Option("--output", "-o", metavar="DIR", help="The folder to write to.")
+        Path, Option("--output", "-o", metavar="DIR", file_okay=False, help="Where to write.")
     ] = Path("dtcore-demo"),
     jobs: Jobs = -1,
     seed: Seed = 0,

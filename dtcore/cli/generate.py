@@ -63,6 +63,8 @@ def synthesize(
         model = load_estimator(video, ("VideoTexture", "AVDL"), "synthesize")
     elif method == Method.avdl:
         model = dtcore.AVDL(states, **options).fit(video)
+    elif sampler == Sampler.threshold:
+        raise ValueError("--sampler threshold needs --method avdl")
     else:
         model = dtcore.VideoTexture(states, random_state=seed, **options).fit(video)
 

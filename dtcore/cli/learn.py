@@ -1,5 +1,6 @@
 """The commands that learn from a collection of clips."""
 
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -32,29 +33,31 @@ Data = Annotated[
     ),
 ]
 Output = Annotated[Path, Option("--output", "-o", metavar="MODEL", help="The file to write.")]
-Method = Annotated[
-    str | None,
-    Option(
-        metavar="NAME",
-        help="To classify: ridge (the default); the HEM paper's sr1, sr3, cs1, cs3, csk, ecs, int, "
-        "bck, nb; or the AVDL paper's avdl, src, martin. To tag: ridge (the default) or sml.",
-    ),
-]
-WhichTask = Annotated[
-    Task | None, Option(help="By default classify, or tag if there are only tags.")
-]
-LabelColumn = Annotated[
-    str | None, Option(metavar="NAME", help="The CSV column that holds the labels.")
-]
+
+
+@dataclass
+class Goal:
+    task: Annotated[
+        Task | None, Option(help="By default classify, or tag if there are only tags.")
+    ] = None
+    method: Annotated[
+        str | None,
+        Option(
+            metavar="NAME",
+            help="To classify: ridge (the default); the HEM paper's sr1, sr3, cs1, cs3, csk, ecs, "
+            "int, bck, nb; or the AVDL paper's avdl, src, martin. To tag: ridge or sml.",
+        ),
+    ] = None
+    label_column: Annotated[
+        str | None, Option(metavar="NAME", help="The CSV column that holds the labels.")
+    ] = None
 
 
 def train(
     data: Data,
     output: Output,
     *,
-    task: WhichTask = None,
-    method: Method = None,
-    label_column: LabelColumn = None,
+    goal: Goal,
     report: Report = None,
     as_json: Json = False,
     reading: Reading,
@@ -62,15 +65,15 @@ def train(
     running: Running,
 ) -> None:
     """Learn to classify, tag or search clips, and save the model."""
-    if task == Task.search:
-        clips, targets = index_names(find_clips([data])), {}
+    if goal.task == Task.search:
+        task, clips, targets = Task.search, index_names(find_clips([data])), {}
     else:
-        task, collection, y = _labelled(data, task, label_column)
+        task, collection, y = _labelled(data, goal)
         clips = collection.files
         targets = {"tags" if task == Task.tag else "y": y, "groups": collection.groups}
-    model = new_estimator(task, method, reading, features, running)
+    model = new_estimator(task, goal.method, reading, features, running)
     if report and (not hasattr(model, "features") or getattr(model, "method", "") == "sml"):
-        raise ValueError(f"--report shows the codebook, and --method {method} has none")
+        raise ValueError(f"--report shows the codebook, and --method {goal.method} has none")
     check_results(output, report, [data], clips)
     with connected(running.scheduler):
         model.fit(clips, **targets)
@@ -82,9 +85,7 @@ def train(
 def evaluate(
     data: Data,
     *,
-    task: WhichTask = None,
-    method: Method = None,
-    label_column: LabelColumn = None,
+    goal: Goal,
     folds: Annotated[
         int | None, Option(min=2, metavar="N", help="By default the CSV's own folds, or else 5.")
     ] = None,
@@ -99,10 +100,10 @@ def evaluate(
     running: Running,
 ) -> None:
     """Measure by cross-validation how well clips are classified or tagged."""
-    if task == Task.search:
+    if goal.task == Task.search:
         raise ValueError("evaluate takes --task classify or --task tag")
-    task, collection, y = _labelled(data, task, label_column)
-    clips, model = collection.files, new_estimator(task, method, reading, features, running)
+    task, collection, y = _labelled(data, goal)
+    clips, model = collection.files, new_estimator(task, goal.method, reading, features, running)
     check_results(None, report, [data], clips)
     with connected(running.scheduler):
         split = folds or collection.folds, collection.groups
@@ -111,13 +112,13 @@ def evaluate(
     _write_report(report, result, clips, model, f"Evaluation of {data.resolve().name}")
 
 
-def _labelled(data: Path, task: Task | None, label_column: str | None) -> tuple[Task, Any, Any]:
+def _labelled(data: Path, goal: Goal) -> tuple[Task, Any, Any]:
     """The task, the collection, and what is to be learned of each clip."""
     from dtcore.video.labels import read_collection
 
-    collection = read_collection(data, label_column)
-    labels, tags = collection.labels, None if label_column else collection.tags
-    task = task or (Task.tag if tags and not labels else Task.classify)
+    collection = read_collection(data, goal.label_column)
+    labels, tags = collection.labels, None if goal.label_column else collection.tags
+    task = goal.task or (Task.tag if tags and not labels else Task.classify)
     y = (tags or [[label] for label in labels or []]) if task == Task.tag else labels
     if not y:
         raise ValueError(f"{data} has no 'label' column; name the one to use with --label-column")

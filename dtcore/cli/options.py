@@ -116,7 +116,7 @@ class Running:
     seed: Seed = 0
     cache: Annotated[
         Path | None,
-        _running(metavar="DIR", help="Keep each clip's mixture here, so that reruns resume."),
+        _running(metavar="DIR", file_okay=False, help="Keep each clip's work here, for reruns."),
     ] = None
     scheduler: Scheduler = None
 

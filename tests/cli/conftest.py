@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 import dtcore
-from dtcore.cli import main
+from dtcore.cli import app
 from dtcore.datasets import make_composite, simulate
 
 KINDS = ("flame", "rain", "water")
@@ -21,7 +21,7 @@ def _originals(tmp_path_factory):
             dtcore.write_video(root / f"{name}.mkv", frames, fps=12, lossless=True)
     scene, _ = make_composite(("water", "flame"), 24, (40, 48), color=True, random_state=0)
     dtcore.write_video(root / "scene.mkv", scene, fps=12, lossless=True)
-    assert main(["train", str(root / "clips"), "-o", str(root / "m.dtm"), "--codewords=12"]) == 0
+    assert app.run(["train", str(root / "clips"), "-o", str(root / "m.dtm"), "--codewords=12"]) == 0
     return root
 
 
@@ -39,7 +39,7 @@ class Program:
 
     def run(self, line, *more):
         self._capsys.readouterr()
-        return main([*line.split(), *more]), *self._capsys.readouterr()
+        return app.run([*line.split(), *more]), *self._capsys.readouterr()
 
     def __call__(self, line, *more):
         status, out, err = self.run(line, *more)

@@ -33,6 +33,8 @@ ROOT = Path(dtcore.__file__).parents[1]
         ("predict m.dtm scene.mkv --every 0", "positive"),
         ("add m.dtm new -o o.dtm", "needs a VideoIndex"),
         ("evaluate clips --task search", "--task classify or --task tag"),
+        ("cluster clips --cache m.dtm", "is a file"),
+        ("synthesize scene.mkv -o o.mp4 --sampler threshold", "needs --method avdl"),
         ("cluster scene.mkv", "at least two clips"),
         ("cluster clips --levels 2,3", "falling"),
         ("info scene.mkv --crop 0,0,99,99", "reaches outside"),
@@ -68,10 +70,31 @@ def test_a_closed_pipe_gets_one_line(cli):
     assert (done.returncode, done.stderr.count("\n")) == (141, 1)
 
 
+def test_ctrl_c_ends_the_program_while_its_threads_are_at_work(cli):
+    code = """
+import os, signal, threading
+from dtcore.cli import main
+from dtcore.recognition.video_mixtures import Recipe
+
+def learn_for_ever(*arguments, learn=Recipe.learn, first=threading.Lock()):
+    if first.acquire(blocking=False):
+        os.kill(os.getpid(), signal.SIGINT)
+    while True:
+        learn(*arguments)
+
+signal.signal(signal.SIGINT, signal.default_int_handler)
+Recipe.learn = learn_for_ever
+main()
+"""
+    command = [sys.executable, "-c", code, "cluster", Path("clips").resolve(), "--jobs=2"]
+    done = subprocess.run(command, capture_output=True, text=True, cwd=ROOT)
+    assert (done.returncode, done.stderr) == (130, "dtcore: interrupted\n")
+
+
 def test_help_and_version_load_nothing_heavy():
     code = (
-        "import sys; from dtcore.cli import main; main([]); main(['train', '-h']);"
-        "main(['--version']); print({'numpy', 'av', 'matplotlib', 'sklearn'} & set(sys.modules))"
+        "import sys; from dtcore.cli.app import run; run([]); run(['train', '-h']);"
+        "run(['--version']); print({'numpy', 'av', 'matplotlib', 'sklearn'} & set(sys.modules))"
     )
     out = subprocess.check_output([sys.executable, "-c", code], text=True, cwd=ROOT)
     assert out.endswith(f"dtcore {dtcore.__version__}\nset()\n")

@@ -16,6 +16,10 @@ class Row(NamedTuple):
     def ratio(self) -> float:
         return self.peer_seconds / self.ours_seconds
 
+    @property
+    def met(self) -> bool:
+        return self.target is None or self.ratio >= self.target
+
 
 def seconds(work: Callable[[], object]) -> float:
     start = time.perf_counter()

@@ -72,13 +72,13 @@ class Plans {
 class Spread {
  public:
   Spread(const py::object& stack, const py::object& mean_videos, const py::tuple& sources,
-         int threads)
+         bool bounded, int threads)
       : models_(stack),
         sources_(sources, SequencesView(mean_videos, models_.m)),
         threads_(threads) {
     if (sources_.count == 0) throw py::value_error("there are no sources");
     py::gil_scoped_release release;
-    penalties_.emplace(models_, sources_.frames, interruptible(threads));
+    penalties_.emplace(models_, sources_.frames, bounded, interruptible(threads));
   }
 
   template <auto method>
@@ -135,7 +135,7 @@ void bind_lds_scores(py::module_& module) {
       .def("score", &Plans::score)
       .def("audit", &Plans::audit);
   py::class_<Spread>(module, "Spread", py::module_local())
-      .def(py::init<const py::object&, const py::object&, const py::tuple&, int>())
+      .def(py::init<const py::object&, const py::object&, const py::tuple&, bool, int>())
       .def("exact", &Spread::write<&Penalties::exact>, py::arg(), py::arg().noconvert())
       .def("least", &Spread::write<&Penalties::least>, py::arg(), py::arg().noconvert());
   module.def("log_peaks", &log_peaks);

@@ -1,5 +1,7 @@
 #include "lds/expectation.hpp"
 
+#include <stdexcept>
+
 #include "lds/filter_plan.hpp"
 #include "lds/panel.hpp"
 
@@ -112,7 +114,7 @@ class SourcePanel {
 
 }  // namespace
 
-Penalties::Penalties(const TextureStack& stack, Index T, const Workers& workers)
+Penalties::Penalties(const TextureStack& stack, Index T, bool bounded, const Workers& workers)
     : models_(stack.count) {
   const double flops = 100.0 * stack.count * T * stack.n * stack.n * stack.n;
   parallel_for(workers.sized_for(flops), stack.count, [&](Index k, int) {
@@ -120,6 +122,7 @@ Penalties::Penalties(const TextureStack& stack, Index T, const Workers& workers)
     plan = SmootherPlan(stack[k], T);
     H = plan.covariances(T);
     for (const Matrix& each : H) noise_gain += each.cwiseProduct(plan.K).sum() / plan.model.r;
+    if (!bounded) return;
     const FilterPlan filter(plan.model, T);
     Ut = filter.Ut;
     G = Matrix::Zero(Ut.rows(), Ut.rows());
@@ -151,6 +154,7 @@ void Penalties::exact(const Sources& sources, const bool* wanted, const Workers&
 
 void Penalties::least(const Sources& sources, const bool* wanted, const Workers& workers,
                       double* out) const {
+  if (models_[0].Ut.size() == 0) throw std::invalid_argument("no bounds were planned");
   run(by_source(sources), true, sources, wanted, workers, out);
 }
 

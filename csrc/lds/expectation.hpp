@@ -31,7 +31,8 @@ class Penalties {
     Matrix Ut, G;
   };
 
-  Penalties(const TextureStack& models, Index frames, const Workers& workers);
+  // `least` needs them `bounded`.
+  Penalties(const TextureStack& models, Index frames, bool bounded, const Workers& workers);
 
   // Both write the entries of out (sources, models) that are `wanted`, or all if that is null.
   void exact(const Sources& sources, const bool* wanted, const Workers& workers, double* out) const;

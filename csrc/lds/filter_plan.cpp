@@ -19,6 +19,7 @@ FilterPlan::FilterPlan(const Texture& model, Index frames, double* covariances)
   Matrix L = square_root(model.S), left, right(q + n, n), filtered, before;
   for (Index t = 0; t < frames; ++t) {
     check_cancelled();
+    check_plan_size(t * (8.0 * q * (q + n) + 100));
     left = std::sqrt(r) * Matrix::Identity(q + n, q);
     right << mul(B, L), L;
     triangularise(left, right);

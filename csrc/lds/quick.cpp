@@ -94,7 +94,7 @@ void QuickLikelihood<T>::project_origin(const QuickPlan& plan, const Panel<T>& p
   double *zero = offsets_.data() + panel.m * L, *c = zero + n * kHalf;
   std::fill_n(zero, n * kHalf, 0);
   for (int first = 0; first < L; first += kHalf) {
-    project<double, L>(plan, zero, offsets_.data() + first, c);
+    if (first < panel.group) project<double, L>(plan, zero, offsets_.data() + first, c);
     for (Index i = 0; i < n; ++i) {
       for (int l = 0; l < kHalf; ++l) out[i * L + first + l] = c[i * kHalf + l];
     }

@@ -10,7 +10,10 @@ Index Sequences::longest() const { return count ? *std::max_element(lengths, len
 double Sequences::frames() const { return std::accumulate(lengths, lengths + count, 0.0); }
 
 std::vector<Group> make_groups(const Sequences& Y, std::vector<Index>& members, Index lanes) {
-  constexpr Index kMostValues = 1 << 23;
+  // Where projection is nearly all the work, a few columns do as well as many, and stay in cache.
+  const auto too_large = [&](Index columns) {
+    return columns * Y.m > (Y.m >= 1000 && columns > 128 ? 1 << 19 : 1 << 23);
+  };
   const auto longer = [&](Index a, Index b) { return Y.lengths[a] > Y.lengths[b]; };
   if (!std::is_sorted(members.begin(), members.end(), longer)) {
     std::stable_sort(members.begin(), members.end(), longer);
@@ -18,7 +21,7 @@ std::vector<Group> make_groups(const Sequences& Y, std::vector<Index>& members, 
   std::vector<Group> groups;
   for (Index first = 0, total = members.size(); first < total; first += groups.back().count) {
     Index count = lanes;
-    while (count > 1 && count * Y.lengths[members[first]] * Y.m > kMostValues) count /= 2;
+    while (count > 1 && too_large(count * Y.lengths[members[first]])) count /= 2;
     groups.push_back({first, std::min(count, total - first)});
   }
   return groups;

@@ -27,6 +27,7 @@ SmootherPlan::SmootherPlan(Texture texture, Index frames)
   Matrix I = K;
   for (Index left = 1; left <= frames; ++left) {
     check_cancelled();
+    check_plan_size(left * (32.0 * I.size() + 200));
     auto [E, F, log_volume] = noise.meet(I);
     Matrix Ft = F.transpose(), earlier = symmetric(mul(Ft, mul(I, model.A)));
     earlier += K;

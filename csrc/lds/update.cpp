@@ -31,10 +31,11 @@ Texture maximise(Texture model, const Statistics& s, double floor) {
 bool survives_single(const Texture& model, const Column& xx, double yy) {
   if (!(model.r > 1e-15 && model.r < 1e15)) return false;
   const Matrix one = Matrix::Identity(model.n(), model.n());
-  const Column precision = model.C.colwise().squaredNorm().transpose() / model.r +
+  const double on_r = std::min(1.0, 30.0 / model.m()) / model.r;  // many channels share that error
+  const Column precision = model.C.colwise().squaredNorm().transpose() * on_r +
                            divide(one, model.Q).diagonal().cwiseAbs() +
                            divide(one, model.S).diagonal().cwiseAbs();
-  return xx.cwiseAbs().dot(precision) + yy / model.r < 2e5;
+  return xx.cwiseAbs().dot(precision) + yy * on_r < 2e5;
 }
 
 }  // namespace

@@ -1,5 +1,7 @@
 #include "support/parallel.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <atomic>
 #include <chrono>
@@ -70,6 +72,17 @@ Workers Workers::sized_for(double flops) const {
 
 void check_cancelled() {
   if (current_job) current_job->check();
+}
+
+void check_plan_size(double bytes) {
+  struct TooLarge : std::bad_alloc {
+    const char* what() const noexcept override {
+      return "this model's covariances do not settle, and those for so long a sequence do not fit "
+             "in memory; cut the sequence into shorter ones, or use fewer states";
+    }
+  };
+  static const double limit = 0.25 * sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGE_SIZE);
+  if (bytes > limit) throw TooLarge{};
 }
 
 void parallel_for(const Workers& workers, Index tasks,

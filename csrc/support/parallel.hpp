@@ -25,4 +25,8 @@ void parallel_for(const Workers& workers, Index tasks, const std::function<void(
 // For loops inside one long task: throws if the enclosing parallel_for was cancelled.
 void check_cancelled();
 
+// For plans, whose length shows only as they grow: throws std::bad_alloc, with advice, once they
+// take this many bytes and that is a quarter of the machine's memory.
+void check_plan_size(double bytes);
+
 }  // namespace dtcore

@@ -25,11 +25,18 @@ class Plans:
 class Spread:
     """What a source's expected log-likelihood loses against that of its mean video.
 
-    Both methods write the `wanted` entries of `out` (N, K); see csrc/lds/expectation.hpp.
+    Both methods write the `wanted` entries of `out` (N, K); `least` needs `bounded`.
+    See csrc/lds/expectation.hpp.
     """
 
     def __init__(
-        self, models: Stack, mean_videos: Sequences, sources: _Sources, threads: int, /
+        self,
+        models: Stack,
+        mean_videos: Sequences,
+        sources: _Sources,
+        bounded: bool,
+        threads: int,
+        /,
     ) -> None: ...
     def exact(self, wanted: Array | None, out: Array, /) -> None: ...
     def least(self, wanted: Array | None, out: Array, /) -> None: ...

@@ -1,4 +1,4 @@
-"""Comparing textures with each other. Each argument is a list of textures, a mixture or a texture."""
+"""Comparing textures. Each argument is a list of textures, a mixture or a texture."""
 
 from typing import Any
 
@@ -86,7 +86,7 @@ def _orthonormal_form(stack: Stack) -> tuple[Array, list[Array], Array]:
 
 
 def _doublings(A: Array) -> list[Array]:
-    powers = []
+    powers: list[Array] = []
     while A.any() and len(powers) < 40:
         powers.append(A)
         A = A @ A

@@ -16,7 +16,7 @@ from dtcore.support.checks import Seed, generator, one_of, real_number, whole_nu
 from dtcore.support.progress import progress_bar
 from dtcore.support.resources import serial_blas, thread_count
 
-_START_FRAMES = 5000  # about as many as the principal components of the start need
+_START_FRAMES = 2500  # about as many as the principal components of the start need
 
 
 def fit_mixture(

@@ -101,7 +101,13 @@ class Evidence:
         plans = lds_core.Plans(stack, self.Y.lengths, self.threads)
         if not self.sources:
             return plans.score(self.Y, wanted, True, self.threads)
-        spread = lds_core.Spread(stack, self.Y, self.sources, self.threads)
+        size = (
+            8.0
+            * self.Y.longest
+            * (stack.K * stack.n**2 + 8 * self.threads * self.sources[0].n ** 2)
+        )
+        require_memory(size, work, "lower n_frames")
+        spread = lds_core.Spread(stack, self.Y, self.sources, bool(needs), self.threads)
         penalties = np.zeros((len(self), stack.K))
         (spread.least if needs else spread.exact)(wanted, penalties)
         if not np.isfinite(penalties).all():

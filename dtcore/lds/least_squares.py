@@ -9,7 +9,8 @@ from dtcore.lds.stack import Stack, floor_eigenvalues
 from dtcore.support.checks import Array
 from dtcore.support.resources import require_memory
 
-_BLOCK = 1 << 16  # values centred at a time, to stay in cache
+_BLOCK = 1 << 15  # values converted at a time, to stay in cache
+_EXACT_TERMS = 256  # products of 8-bit differences whose sum float32 holds exactly
 
 
 def least_squares(
@@ -22,30 +23,33 @@ def least_squares(
     require_memory(size, f"Fitting {n:,} states to {F:,} frames of {m:,} values", "shrink the data")
     mean, C, X, unexplained = _principal_components(frames, n)
     rank = C.shape[1]
-    continues = np.ones(F, bool)
-    continues[np.cumsum(Y.lengths) - Y.lengths] = False
-    before, after, first = X[:-1][continues[1:]], X[continues], X[~continues]
+    ends = np.cumsum(Y.lengths)
+    first, last, steps = X[ends - Y.lengths], X[ends - 1], F - len(Y)
+    total = X.T @ X
+    before, after = total - last.T @ last, total - first.T @ first
+    lag = X[1:].T @ X[:-1] - first[1:].T @ last[:-1]
     if floor is None:
-        change = np.sum((after - before) ** 2) / max(2 * len(after), 1) + unexplained
-        floor = default_floor(change / m, (np.sum(X**2) / F + unexplained) / m, mean)
+        change = np.trace(before + after - 2 * lag) / (2 * steps) if steps else 0
+        variance = np.trace(total) / F + unexplained
+        floor = default_floor((change + unexplained) / m, variance / m, mean)
 
-    ridge = floor * np.eye(rank)
-    A = np.linalg.solve(before.T @ before + ridge, before.T @ after).T
-    errors = after - before @ A.T
-    spread = X.T @ X / F  # first frames are too few to give S
-    Q = errors.T @ errors / len(errors) if len(errors) else spread
+    spread = total / F  # first frames are too few to give S
+    A, Q = np.zeros((rank, rank)), spread
+    if steps:
+        ridge = max(floor, 1e-13 * np.trace(total))  # above the rounding of those differences
+        A = np.linalg.solve(before + ridge * np.eye(rank), lag.T).T
+        Q = (after - A @ lag.T - ridge * A @ A.T) / steps
     # With as many states as channels nothing is left to give r, and EM cannot leave r = 0.
-    r = unexplained / (m - rank) if rank < m else 0.1 * np.linalg.eigvalsh(Q)[0]
-    parts = (A, C, Q, np.asarray(max(r, floor)), first.mean(axis=0), spread, mean)
+    r = max(unexplained / (m - rank) if rank < m else 0.1 * np.linalg.eigvalsh(Q)[0], floor)
+    parts = (A, C, Q, np.asarray(r), first.mean(axis=0), spread, mean)
     model = Stack(*(part[None] for part in parts)).resized(n)
-
-    # States beyond the data's rank get small random columns, since EM never revives a zero one.
-    extra = np.arange(rank, n)
-    model.C[0][:, extra] = rng.normal(0, 0.1 / np.sqrt(m), (m, len(extra)))
-    model.Q[0, extra, extra] = model.S[0, extra, extra] = model.r[0]
-    model.A[0, extra, extra] = rng.uniform(-0.5, 0.9, len(extra))
-    floored = {name: floor_eigenvalues(getattr(model, name), floor) for name in "QS"}
-    return model._replace(**floored), floor
+    if rank < n:  # further states get small random columns, since EM never revives a zero one
+        extra = np.arange(rank, n)
+        model.C[0][:, extra] = rng.normal(0, 0.1 / np.sqrt(m), (m, len(extra)))
+        model.Q[0, extra, extra] = model.S[0, extra, extra] = r
+        model.A[0, extra, extra] = rng.uniform(-0.5, 0.9, len(extra))
+    Q, S = floor_eigenvalues(np.array([model.Q, model.S]), floor)
+    return model._replace(Q=Q, S=S), floor
 
 
 def default_floor(change: float, variance: float, mean: Array) -> float:
@@ -62,43 +66,48 @@ def _principal_components(frames: Array, n: int) -> tuple[Array, Array, Array, f
     The eigenvectors come from the smaller of the two Gram matrices, so wide video is cheap.
     """
     F, m = frames.shape
-    wide = m > F
-    origin = frames[0].astype(np.float64)  # near the data, and exact for constant channels
-    mean = np.empty(m)
-    if not wide:
-        step = max(1, _BLOCK // m)
-        mean = origin + sum(np.ones(len(b)) @ (b - origin) for b in _cut(frames, step)) / F
-
-    def blocks() -> Iterator[Array]:
-        """The centred frames, cut along their longer axis, which comes first."""
-        step = max(256, _BLOCK // min(F, m))
-        if not wide:
-            yield from (block - mean for block in _cut(frames, step))
-            return
-        for block, level in zip(_cut(frames.T, step), _cut(mean, step), strict=True):
-            block = block.astype(np.float64)
-            level[:] = block[:, 0] + (block - block[:, :1]) @ np.full(F, 1 / F)
-            block -= level[:, None]
-            yield block
-
-    gram = np.zeros((min(F, m),) * 2)
-    for block in blocks():
-        gram += block.T @ block
+    wide, gram = m > F, np.zeros((min(F, m),) * 2)
+    exact = frames.dtype == np.uint8 and len(gram) >= 48
+    step = _EXACT_TERMS if exact else max(256, _BLOCK // len(gram))
+    ones, sums = np.ones(step, np.float32 if exact else float), np.zeros(len(gram))
+    with np.errstate(over="ignore", invalid="ignore"):
+        for _, block in _changes(frames, step, ones.dtype):
+            gram += block.T @ block
+            if not wide:
+                sums += ones[: len(block)] @ block
     if not np.isfinite(gram).all():
         raise ValueError("Y is too large to square in float64; scale it down")
+    if wide:  # either way, to the Gram matrix about the mean
+        gram -= gram.mean(axis=0)
+        gram -= gram.mean(axis=1, keepdims=True)
+    else:
+        gram -= np.outer(sums, sums / F)
+
     values, vectors = np.linalg.eigh(gram)
-    rank = min(n, int(np.sum(values > 1e-13 * values[-1])))
+    rank = min(n, F - 1, int(np.sum(values > 1e-13 * values[-1])))
     unexplained = max(values[: len(values) - rank].sum(), 0) / F
     sizes, vectors = np.sqrt(values[::-1][:rank]), vectors[:, ::-1][:, :rank]
     vectors = vectors * np.sign(vectors[np.abs(vectors).argmax(axis=0), np.arange(rank)])
-    other, done = np.empty((max(F, m), rank)), 0
-    for block in blocks():
-        np.matmul(block, vectors / sizes if wide else vectors, out=other[done : done + len(block)])
-        done += len(block)
-    return (
-        (mean, other, vectors * sizes, unexplained) if wide else (mean, vectors, other, unexplained)
-    )
+    weights = (vectors - vectors.mean(axis=0)) / sizes if wide else vectors
+    other, shift = np.empty((max(F, m), rank)), np.empty(m) if wide else sums / F
+    for part, block in _changes(frames, max(256, _BLOCK // len(gram)), np.dtype(float)):
+        np.matmul(block, weights, out=other[part])
+        if wide:
+            np.matmul(block, np.full(F, 1 / F), out=shift[part])
+        else:
+            other[part] -= shift @ vectors
+    C, X = (other, vectors * sizes) if wide else (vectors, other)
+    return frames[0] + shift, C, X, unexplained
 
 
-def _cut(array: Array, step: int) -> Iterator[Array]:
-    return (array[start : start + step] for start in range(0, len(array), step))
+def _changes(frames: Array, step: int, dtype: np.dtype) -> Iterator[tuple[slice, Array]]:
+    """The frames less the first, which is near them all and exact for constant channels.
+
+    They come in blocks, cut along their longer axis, which is put first.
+    """
+    wide, origin = frames.shape[1] > len(frames), frames[0].astype(dtype)
+    for start in range(0, max(frames.shape), step):
+        part = slice(start, start + step)
+        block = (frames[:, part] if wide else frames[part]).astype(dtype)
+        block -= origin[part] if wide else origin
+        yield part, block.T if wide else block

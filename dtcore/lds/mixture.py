@@ -147,7 +147,7 @@ class Mixture:
         *,
         return_labels: bool = False,
     ) -> Any:
-        """Random sequences as in `DynamicTexture.sample`; with `return_labels`, their components."""
+        """Sequences as in `DynamicTexture.sample`; with `return_labels`, their components too."""
         T, rng = whole_number(n_frames, "n_frames"), generator(random_state)
         N = 1 if n_sequences is None else whole_number(n_sequences, "n_sequences")
         require_memory(24.0 * N * T * self.stack.m, "Sampling", "lower n_frames or n_sequences")

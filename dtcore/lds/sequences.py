@@ -96,6 +96,9 @@ def _refuse_video(Y: Any) -> None:
 
 
 def _from_array(Y: Any) -> Sequences:
+    if isinstance(Y, np.ndarray) and Y.ndim in (2, 3):  # the core unpacks whole sequences
+        size = 8.0 * Y.shape[-2] * Y.shape[-1] + 32.0 * len(Y) * (Y.ndim == 3)
+        require_memory(size, f"Reading Y of shape {Y.shape}", "pass fewer or shorter sequences")
     array = readable(real_array(Y, "Y"))
     if array.ndim not in (2, 3):
         hint = "; one channel is Y[:, None]" if array.ndim == 1 else ""

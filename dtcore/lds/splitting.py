@@ -1,7 +1,7 @@
 """Growing a mixture by splitting components, and cutting it back.
 
 Every component is split on trial, and EM is run on each pair alone, which costs two scores an item
-however large the mixture is. Only splits that gain a fair share of the best gain are kept. Splitting
+however large the mixture is. Only splits that gain a fair share of the best are kept. Splitting
 all of them, as the paper does, spends components on groups that need none.
 """
 

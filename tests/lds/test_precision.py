@@ -1,5 +1,7 @@
 """Models and data on which the textbook recursions lose their digits."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from lds_oracles import assert_close, covariance, nasty_texture, precise, random_texture
@@ -95,3 +97,15 @@ def test_float32_at_the_ends_of_its_range(rng, scale):
     Y = d.sample(10, 20, rng).astype(np.float32)
     exact = d.log_likelihood(Y.astype(float))
     np.testing.assert_allclose(Mixture([d]).log_likelihood(Y), exact, rtol=0, atol=1e-3 * 80)
+
+
+@pytest.mark.parametrize("noise", [10, 1, 0.1, 0.001])
+def test_float32_updates_gain_as_much_as_float64(core, rng, noise):
+    """The start is vague, so at small noise it is the result that must send the sums to float64."""
+    start = random_texture(rng, 3, 12, r=100, Q=100 * np.eye(3), S=1e4 * np.eye(3))
+    Y = replace(start, r=noise**2, Q=noise**2 * np.eye(3)).sample(20, 50, rng).astype(np.float32)
+    single, double = (
+        fit_mixture(y, 1, init=Mixture([start]), max_iter=25, tol=0).history
+        for y in (Y, Y.astype(float))
+    )
+    np.testing.assert_allclose(single, double, atol=2e-3)

@@ -121,12 +121,12 @@ def figure_1(clips: Clips, path: Path) -> None:
         for sampler in model._samplers:
             frames = model.iter_frames(0, sampler=sampler)
             strips[f"{name}, {sampler}"] = np.array(list(islice(frames, 1, 20_482, 2048)))
-    figure = Figure(figsize=(11, 8), layout="constrained")
+    figure = Figure(figsize=(11, 8.6), layout="constrained")
     for ax, (name, strip) in zip(figure.subplots(len(strips)), strips.items(), strict=True):
         ax.imshow(np.hstack(strip), "gray", vmin=0, vmax=255)
         ax.set(xticks=[], yticks=[])
         ax.set_ylabel(name, rotation=0, ha="right", va="center")
-    figure.savefig(path, dpi=90)
+    figure.savefig(path, dpi=90, bbox_inches="tight")
 
 
 def learning(clips: Clips) -> None:
@@ -177,22 +177,25 @@ def best_pca(frames: np.ndarray, clean: np.ndarray) -> float:
 
 
 def ffmpeg_denoised(frames: np.ndarray, sigma: float) -> Iterator[np.ndarray]:
-    """The results of FFmpeg's temporal denoisers, each at a range of strengths."""
-    settings = []
-    for x in sigma * np.array([0.5, 0.7, 1, 1.4, 2, 2.8, 4, 5.6]):
-        settings += [("fftdnoiz", f"sigma={min(x, 100)}:block={b}:prev=1:next=1") for b in (8, 16)]
-        settings += [("atadenoise", f"0a={min(x / 255, 0.3)}:0b={x / 64}:s={n}") for n in (5, 17)]
-        settings += [("hqdn3d", f"{x / 2}:0:{x}:0")]
+    """The results of FFmpeg's temporal denoisers, each at a range of strengths.
+
+    The frames are first scaled to noise of 5 levels, since the filters' options stop short of more.
+    """
+    scaled, settings = as_pixels(128 + (frames - 128) * (5 / sigma), np.uint8), []
+    for x in (8, 11, 15, 20, 28, 40, 70):
+        settings += [("fftdnoiz", f"sigma={x}:block=16:overlap=0.75:prev=1:next=1")]
+        settings += [("atadenoise", f"0a={x / 255}:0b={x / 40}:s={n}:a=s") for n in (5, 13, 33)]
+        settings += [("hqdn3d", f"{x / 4}:0:{x}:0")]
     for name, options in settings:
         if name not in av.filter.filters_available:
             continue
         graph = av.filter.Graph()
         source = graph.add_buffer(width=32, height=32, format="gray", time_base=Fraction(1, 25))
         graph.link_nodes(source, graph.add(name, options), graph.add("buffersink")).configure()
-        for frame in as_pixels(frames.copy(), np.uint8):
+        for frame in scaled:
             graph.push(av.VideoFrame.from_ndarray(frame, "gray"))
         graph.push(None)
-        yield np.array([graph.pull().to_ndarray() for _ in frames])
+        yield 128 + (np.array([graph.pull().to_ndarray() for _ in scaled]) - 128.0) * (sigma / 5)
 
 
 def denoising(clips: Clips) -> None:

@@ -95,9 +95,8 @@ def _usual(sizes: Array) -> Array:
     events, as in rain.
     """
     often, rarely = np.quantile(sizes, (0.85, 0.98), 2, keepdims=True)
-    return np.maximum(
-        often, max(np.sqrt(np.mean(often**2)) / 2, np.quantile(rarely, 0.25) / 1.6, 1e-3)
-    )
+    least = max(np.sqrt(np.mean(often**2)) / 2, np.quantile(rarely, 0.25) / 1.6, 1e-3)
+    return np.maximum(often, least)
 
 
 def _candidates(score: Array, lasting: bool) -> Iterator[tuple[_Box, Array]]:

@@ -10,7 +10,7 @@ from math import prod
 
 import numpy as np
 
-from dtcore._native._tiles import gather, scatter
+from dtcore._native._tiles import transfer
 from dtcore.support.checks import Array
 
 _BOX = (4, 4, 6)  # rows, columns, frames
@@ -35,12 +35,13 @@ class Tiles:
 
     def cut(self, volume: Array) -> Array:
         """The values in each box, (..., prod(shape))."""
-        boxes = gather(volume, self.corners.reshape(-1, 3), self.shape)
-        return boxes.reshape(*self.corners.shape[:-1], prod(self.shape))
+        values = np.empty((*self.corners.shape[:-1], prod(self.shape)), np.float32)
+        transfer(volume, self.corners.reshape(-1, 3), values.reshape(-1, *self.shape), add=False)
+        return values
 
     def add(self, values: Array, total: Array) -> None:
         """The transpose of `cut`: adds `values`, of its result's shape, into the volume `total`."""
-        scatter(values.reshape(-1, *self.shape), self.corners.reshape(-1, 3), total)
+        transfer(total, self.corners.reshape(-1, 3), values.reshape(-1, *self.shape), add=True)
 
 
 def cover(size: Sequence[int], shape: Sequence[int], step: Sequence[int]) -> Tiles:

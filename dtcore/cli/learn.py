@@ -1,8 +1,11 @@
 """The commands that learn from a collection of clips."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Annotated, Any
+from unicodedata import normalize
 
 from typer import Argument, Option
 
@@ -119,10 +122,19 @@ def _labelled(data: Path, goal: Goal) -> tuple[Task, Any, Any]:
     collection = read_collection(data, goal.label_column)
     labels, tags = collection.labels, None if goal.label_column else collection.tags
     task = goal.task or (Task.tag if tags and not labels else Task.classify)
-    y = (tags or [[label] for label in labels or []]) if task == Task.tag else labels
+    y: Any = (tags or [[label] for label in labels or []]) if task == Task.tag else labels
     if not y:
         raise ValueError(f"{data} has no 'label' column; name the one to use with --label-column")
+    _note_lookalikes(chain.from_iterable(y) if task == Task.tag else y)
     return task, collection, y
+
+
+def _note_lookalikes(names: Iterable[str]) -> None:
+    seen: dict[str, str] = {}
+    for name in dict.fromkeys(names):
+        other = seen.setdefault(normalize("NFKC", name).casefold().rstrip("."), name)
+        if other != name:
+            note(f"{other!r} and {name!r} look alike, but are learned as different labels")
 
 
 def _show_evaluation(result: Any, clips: list[Path], task: Task, as_json: bool) -> None:

@@ -85,15 +85,16 @@ def _write_painted(output: Path, labels: Any, video: Path, reader: Any, mask: bo
 
     from dtcore.plots.overlays import painted_frames
     from dtcore.plots.style import colors
+    from dtcore.plots.thumbnails import to_bytes
     from dtcore.storage import atomic_write
     from dtcore.video.source import open_video
 
     source = open_video(video, reader)
-    palette = (255 * colors(int(labels.max()) + 1)).round().astype("u1")
+    palette = to_bytes(colors(int(labels.max()) + 1), 0, 1)
     frames = painted_frames(video, labels, reader)
     if mask:
         each = repeat(labels) if labels.ndim == 2 else labels
-        frames = (palette[regions] for regions, _ in zip(each, source, strict=False))
+        frames = (palette.take(regions, axis=0) for regions, _ in zip(each, source, strict=False))
     if output.suffix.lower() not in _PICTURES:
         dtcore.write_video(output, frames, source.fps)
         return

@@ -59,7 +59,7 @@ def run(folder: Path, jobs: int, seed: int) -> list[tuple[str, str]]:
     mixed.set(title="A mixed scene", xticks=[], yticks=[], frame_on=False)
     plots.segment_overlay(scene, found, ax=divided).set_title("Its regions")
     plots.tag_overlay(annotator, scene, ax=tagged).set_title("Its tags")
-    figure.savefig(folder / "overview.png", dpi=100)
+    figure.savefig(folder / "overview.png", dpi=90)
     plots.write_report(folder / "report.html", [evaluation, clustering], clips, title="dtcore demo")
 
     return [

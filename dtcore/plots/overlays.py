@@ -5,14 +5,15 @@ from itertools import islice, repeat
 
 import numpy as np
 from matplotlib.axes import Axes
+from PIL import Image
 from scipy.ndimage import maximum_filter, minimum_filter
 
 from dtcore.plots.style import axes, colors, legend
-from dtcore.plots.thumbnails import excerpt, in_color, reader_of, shown_range, to_bytes
+from dtcore.plots.thumbnails import excerpt, reader_of, shown_range, to_bytes
 from dtcore.recognition.annotator import VideoAnnotator
 from dtcore.support.checks import Array, one_of, whole_number
 from dtcore.video.reader import VideoReader
-from dtcore.video.source import VideoLike
+from dtcore.video.source import Source, VideoLike, open_video
 
 _TINT = 0.4
 
@@ -38,23 +39,26 @@ def painted_frames(
     video: VideoLike, labels: Array, reader: VideoReader | None = None
 ) -> Iterator[Array]:
     """Each frame in 8-bit colour, with its regions tinted and outlined, in constant memory."""
-    source, labels = in_color(video, reader), np.asarray(labels)
+    source, labels = _in_grey(video, reader), np.asarray(labels)
     if labels.shape[-2:] != (shape := source.frame_shape[:2]) or labels.dtype.kind not in "iu":
         raise ValueError(
             f"labels must be whole numbers of shape {shape} for each frame of {source.name}, "
             f"not {labels.dtype} {labels.shape}; give the reader that segment had"
         )
-    levels, palette = shown_range(excerpt(source, 8)), 255 * colors(int(labels.max()) + 1)
+    levels, count = shown_range(excerpt(source, 8)), int(labels.max()) + 1
+    palette = to_bytes(np.c_[colors(count), np.full(count, _TINT)], 0, 1)
 
-    def layer(regions: Array) -> tuple[Array, Array]:
+    def layer(regions: Array) -> Image.Image:
         width = 2 + min(shape) // 200
-        edges = maximum_filter(regions, width) != minimum_filter(regions, width)
-        cover = np.where(edges, 1, _TINT).astype(np.float32)[..., None]
-        return 1 - cover, cover * np.where(edges[..., None], 255, palette[regions]).astype("f4")
+        paint = palette.take(regions, axis=0)
+        paint[maximum_filter(regions, width) != minimum_filter(regions, width)] = 255
+        return Image.fromarray(paint)
 
     layers = repeat(layer(labels)) if labels.ndim == 2 else map(layer, labels)
-    for frame, (clear, paint) in zip(source, layers, strict=False):
-        yield (clear * _grey(to_bytes(frame, *levels)) + paint).astype(np.uint8)
+    for frame, paint in zip(source, layers, strict=False):
+        picture = Image.fromarray(to_bytes(frame, *levels)).convert("RGB")
+        picture.paste(paint, mask=paint)
+        yield np.asarray(picture)
 
 
 def tag_overlay(
@@ -76,15 +80,15 @@ def tag_overlay(
     maps = annotator.locate(video)[chosen]
     # In a small vocabulary, a tag keeps its colour from picture to picture.
     palette = colors(10)[chosen] if len(known) <= 10 else colors(len(tags))
-    clip = excerpt(in_color(video, reader_of(annotator)), 1)
+    clip = excerpt(_in_grey(video, reader_of(annotator)), 1)
     cover = 1.5 * _TINT * maps.max(axis=0)[..., None]
-    grey = _grey(to_bytes(clip[0], *shown_range(clip))) / 255
+    grey = to_bytes(clip[0], *shown_range(clip))[..., None] / 255
     return _show(ax, (1 - cover) * grey + cover * palette[maps.argmax(axis=0)], tags, palette)
 
 
-def _grey(frame: Array) -> Array:
+def _in_grey(video: VideoLike, reader: VideoReader | None) -> Source:
     """The footage's own colours would be taken for the paint."""
-    return frame.mean(axis=2, keepdims=True, dtype=np.float32)
+    return open_video(video, reader, gray=True)
 
 
 def _show(ax: Axes | None, picture: Array, names: list[str], palette: Array) -> Axes:

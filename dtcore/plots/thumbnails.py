@@ -24,32 +24,31 @@ def reader_of(model: Any) -> VideoReader | None:
     return getattr(model, "reader", None) or getattr(intake_of(model), "reader", None)
 
 
-def in_color(video: VideoLike, reader: VideoReader | None, **options: Any) -> Source:
-    """The part of `video` that `reader` takes, with three channels."""
-    return open_video(video, replace(reader or AS_STORED, gray=None), gray=False, **options)
-
-
 def excerpt(source: Source, n_frames: int) -> Video:
     """The first frames alone, so that a long video costs no more than a short one."""
     return Video(np.stack(list(islice(source, n_frames))), source.fps, source.white)
 
 
 def shown_range(video: Video) -> tuple[float, float]:
-    """The values to show as black and white. Dim or unscaled footage is stretched."""
+    """The values to show as black and white. Above 8 bits, dim footage is stretched."""
     low, high = float(video.frames.min()), float(video.frames.max())
-    if low == high or (low >= 0 and video.white / 4 <= high <= video.white):
+    fills_range = low >= 0 and video.white / 4 <= high <= video.white
+    if fills_range or low == high or video.dtype == np.uint8:
         return 0.0, video.white
     return low, high
 
 
 def to_bytes(frames: Array, black: float, white: float) -> Array:
+    if frames.dtype == np.uint8 and (black, white) == (0, 255):
+        return frames
     scaled = (frames - np.float64(black)) * (255 / (white - black))
     return np.rint(scaled).clip(0, 255).astype(np.uint8)
 
 
 def thumbnail(video: VideoLike, reader: VideoReader | None, n_frames: int, side: int) -> Video:
     """The start of `video` in 8-bit colour, at most `side` pixels across."""
-    clip = excerpt(in_color(video, reader, max_side=side, n_jobs=1), n_frames)
+    reader = replace(reader or AS_STORED, gray=None)
+    clip = excerpt(open_video(video, reader, gray=False, max_side=side, n_jobs=1), n_frames)
     return Video(to_bytes(clip.frames, *shown_range(clip)), clip.fps)
 
 

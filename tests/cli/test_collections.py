@@ -130,6 +130,14 @@ def test_labels_stay_text(cli, labels):
     assert shown == [label.replace("\x1b", r"\x1b") for label in labels]
 
 
+def test_labels_that_look_alike_are_pointed_out(cli):
+    write_table(label=lambda k, i: ["flame", "wet", "Wet."][k])
+    status, out, err = cli.run(f"train data.csv -o o.dtm {SMALL}")
+    assert (status, err.count("\n")) == (0, 1)
+    assert "'wet' and 'Wet.' look alike" in err
+    assert "Wet., flame, wet" in out
+
+
 def test_an_index_takes_more_clips_from_any_folder(cli, monkeypatch, tmp_path):
     cli(f"train clips --task search -o i.dtm {SMALL}")
     matches = cli.json("predict i.dtm new/rain.mkv -k 3")

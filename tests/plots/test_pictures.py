@@ -127,5 +127,11 @@ def test_dim_or_unscaled_footage_is_stretched(collection, scale):
     assert (frames.shape, frames.min(), frames.max()) == ((5, 16, 16, 3), 0, 255)
 
 
+def test_a_fade_from_black_does_not_wash_out_the_overlay(ax):
+    fade = (np.arange(32)[:, None, None] * np.full((4, 4), 4)).astype(np.uint8)
+    picture = plots.segment_overlay(fade, np.zeros((4, 4), int), frame=25, ax=ax).images[0]
+    assert_allclose(picture.get_array()[0, 0], 0.6 * 100 + 0.4 * 255 * colors(1)[0], atol=1)
+
+
 def test_long_names_keep_both_ends():
     assert printable("abcdefghij", 6) == "abc…ij"

@@ -1,7 +1,6 @@
 """The `dtcore` program: its commands, and one line for whatever goes wrong."""
 
 import io
-import os
 import re
 import sys
 from collections.abc import Sequence
@@ -61,9 +60,7 @@ def _program(
 
 
 def main() -> None:
-    """The program. After a failure it ends at once, though threads may still be at work."""
-    if status := run(sys.argv[1:]):
-        os._exit(status)
+    sys.exit(run(sys.argv[1:]))
 
 
 def run(arguments: Sequence[str]) -> int:
@@ -82,6 +79,7 @@ def run(arguments: Sequence[str]) -> int:
     except KeyboardInterrupt:
         return _fail("interrupted", 130)
     except BrokenPipeError:
+        sys.stdout = io.StringIO()  # or Python would fail to flush it again as it exits
         return _fail("the output was closed before all of it was written", 141)
     except OSError as error:
         return _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))

@@ -15,20 +15,10 @@ def find_clips(paths: list[Path]) -> list[Path]:
     return find_videos(clip for clips in listed for clip in clips)
 
 
-def is_model(path: Path) -> bool:
-    from dtcore.storage.model_file import _MAGIC
+def video_suffixes() -> Collection[str]:
+    from dtcore.video.writer import SUFFIXES
 
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        return file.read(len(_MAGIC)) == _MAGIC
-
-
-def video_suffixes() -> list[str]:
-    from dtcore.video.files import TIFF_SUFFIXES
-    from dtcore.video.writer import _MOVIE_SUFFIXES
-
-    return [*_MOVIE_SUFFIXES, *sorted(TIFF_SUFFIXES), ".npy"]
+    return SUFFIXES
 
 
 class _Rehearsal(Exception):
@@ -70,6 +60,8 @@ def check_results(
     model: Path | None, report: Path | None, paths: list[Path], clips: list[Path]
 ) -> None:
     """Checks where a model and a report will go. `paths` are as given, and `clips` found there."""
+    from dtcore.storage import is_model
+
     inputs = [*(path for path in paths if not path.is_dir()), *clips]
     if report:
         check_output(report, inputs, PAGES)

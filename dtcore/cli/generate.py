@@ -9,7 +9,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 import dtcore
-from dtcore.cli.files import check_output, is_model, video_suffixes
+from dtcore.cli.files import check_output, video_suffixes
 from dtcore.cli.models import load_estimator
 from dtcore.cli.options import Jobs, Reading, Seed, Video, given
 from dtcore.cli.printing import note
@@ -52,6 +52,7 @@ def synthesize(
     seed: Seed = 0,
 ) -> None:
     """Make more of a video, at any length."""
+    from dtcore.storage import is_model
     from dtcore.support.progress import progress_bar
     from dtcore.video.source import AS_STORED
 

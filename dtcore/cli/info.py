@@ -6,7 +6,6 @@ from typing import Annotated, Any
 from typer import Argument
 
 import dtcore
-from dtcore.cli.files import is_model
 from dtcore.cli.options import Json, Reading, given
 from dtcore.cli.printing import show_facts
 
@@ -18,6 +17,8 @@ def info(
     reading: Reading,
 ) -> None:
     """Describe a saved model, or a video as it would be read."""
+    from dtcore.storage import is_model
+
     facts = model_facts(dtcore.load(path)) if is_model(path) else _video_facts(path, reading)
     show_facts({"file": path} | facts, as_json)
 
@@ -44,7 +45,7 @@ def _video_facts(path: Path, reading: Reading) -> dict[str, Any]:
 
 def model_facts(model: Any) -> dict[str, Any]:
     """Whichever of the facts below this kind of model has."""
-    from dtcore.plots.thumbnails import intake_of, reader_of
+    from dtcore.recognition.intake import intake_of, reader_of
 
     def find(*paths: str) -> Any:
         for path in paths:

@@ -67,7 +67,7 @@ def load_estimator(path: Path, kinds: tuple[str, ...], purpose: str) -> Any:
 
 def read_with(model: Any, reading: Reading, jobs: int) -> Any:
     """`model`, with any reading options in place of its own, and without its training cache."""
-    from dtcore.plots.thumbnails import intake_of, reader_of
+    from dtcore.recognition.intake import intake_of, reader_of
 
     if (intake := intake_of(model)) and reading.color not in (None, intake.color):
         raise ValueError(f"this model was trained with {'--color' if intake.color else '--gray'}")

@@ -22,7 +22,7 @@ from dtcore.sparse.cost import Point, Problem, transitions_within
 from dtcore.sparse.learning import SOLVERS, plain_dictionary
 from dtcore.sparse.span import Span
 from dtcore.storage import storable
-from dtcore.support.checks import Array, one_of, real_array, real_number, whole_number
+from dtcore.support.checks import Array, Seed, one_of, real_array, real_number, whole_number
 from dtcore.support.progress import progress_bar
 from dtcore.support.resources import require_memory, serial_blas, thread_count
 from dtcore.video.clip import Video
@@ -46,6 +46,7 @@ class AVDL(Synthesizer):
         init_iter: Rounds of plain dictionary learning that make the start.
         solver: "lbfgs", or the paper's gradient "descent".
         reader: How to read a path. By default as stored, colour included.
+        random_state: For synthesis. Learning is not random.
 
     Attributes:
         dictionary_: (k, m), unit atoms over flattened frames less `mean_`.
@@ -71,6 +72,7 @@ class AVDL(Synthesizer):
         solver: str = "lbfgs",
         reader: VideoReader | None = None,
         n_jobs: int | None = None,
+        random_state: Seed = None,
         progress: bool | None = None,
     ) -> None:
         self.n_atoms = n_atoms
@@ -83,6 +85,7 @@ class AVDL(Synthesizer):
         self.solver = solver
         self.reader = reader
         self.n_jobs = n_jobs
+        self.random_state = random_state
         self.progress = progress
 
     def fit(self, video: Any, y: None = None) -> Self:

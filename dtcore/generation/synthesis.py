@@ -48,6 +48,7 @@ class Synthesizer(BaseEstimator):
     _samplers: ClassVar[tuple[str, ...]] = ("splice", "gaussian")
     reader: VideoReader | None
     n_jobs: int | None
+    random_state: Seed
 
     def synthesize(
         self, n_frames: int, random_state: Seed = None, *, sampler: str = "splice"
@@ -63,6 +64,7 @@ class Synthesizer(BaseEstimator):
         """New frames without end, with the source's size, colour, scale and dtype.
 
         Args:
+            random_state: By default the model's own.
             sampler: "splice" lets the model choose short runs of the source, and joins them where
                 they look alike; it is sharp. "gaussian" drives the states with Gaussian noise; it
                 shows only what the model holds, and ghosts where the scene has moving edges. For
@@ -70,7 +72,7 @@ class Synthesizer(BaseEstimator):
         """
         check_is_fitted(self)
         one_of(sampler, "sampler", self._samplers)
-        rng = generator(random_state)
+        rng = generator(self.random_state if random_state is None else random_state)
         with serial_blas:
             model = self._dynamics()
             if sampler == "splice":

@@ -9,8 +9,9 @@ from PIL import Image
 from scipy.ndimage import maximum_filter, minimum_filter
 
 from dtcore.plots.style import axes, colors, legend
-from dtcore.plots.thumbnails import excerpt, reader_of, shown_range, to_bytes
+from dtcore.plots.thumbnails import excerpt, shown_range, to_bytes
 from dtcore.recognition.annotator import VideoAnnotator
+from dtcore.recognition.intake import reader_of
 from dtcore.support.checks import Array, one_of, whole_number
 from dtcore.video.reader import VideoReader
 from dtcore.video.source import Source, VideoLike, open_video

@@ -13,8 +13,9 @@ from dtcore.plots.charts import confusion, confusion_size
 from dtcore.plots.page import Html, document, drawing, element, movie, table
 from dtcore.plots.portraits import codebook_of, portraits
 from dtcore.plots.text import counted, printable
-from dtcore.plots.thumbnails import check_count, reader_of, spread, square, thumbnail
+from dtcore.plots.thumbnails import check_count, spread, square, thumbnail
 from dtcore.recognition.evaluation import Evaluation
+from dtcore.recognition.intake import reader_of
 from dtcore.storage import atomic_write
 from dtcore.support.checks import Array, whole_number
 from dtcore.video.reader import VideoReader

@@ -7,21 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from dtcore.recognition.intake import Intake
 from dtcore.support.checks import Array
 from dtcore.video.clip import Video
 from dtcore.video.reader import VideoReader
 from dtcore.video.source import AS_STORED, Source, VideoLike, open_video
-
-
-def intake_of(model: Any) -> Intake | None:
-    """How a fitted estimator of the HEM pipeline reads its videos."""
-    intake = getattr(getattr(model, "features_", model), "intake_", None)
-    return intake or getattr(getattr(model, "rule_", None), "intake", None)
-
-
-def reader_of(model: Any) -> VideoReader | None:
-    return getattr(model, "reader", None) or getattr(intake_of(model), "reader", None)
 
 
 def excerpt(source: Source, n_frames: int) -> Video:

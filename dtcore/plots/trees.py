@@ -7,9 +7,10 @@ from matplotlib.axes import Axes
 
 from dtcore.lds.hierarchy import Hierarchy
 from dtcore.plots.style import INK, MUTED, axes, colors, legend
-from dtcore.plots.thumbnails import check_count, reader_of, spread, square, thumbnail
+from dtcore.plots.thumbnails import check_count, spread, square, thumbnail
 from dtcore.recognition.clustering import VideoClustering
 from dtcore.recognition.folds import one_for_each
+from dtcore.recognition.intake import reader_of
 from dtcore.support.checks import Array, whole_number
 from dtcore.video.reader import VideoReader
 from dtcore.video.source import video_list

@@ -12,7 +12,7 @@ from dtcore.recognition.excerpts import ExcerptClassifier, whole_frames
 from dtcore.sparse.cost import Point, Problem, transitions_within
 from dtcore.sparse.learning import lbfgs, plain_dictionary
 from dtcore.storage import storable
-from dtcore.support.checks import Array, one_of, real_number, whole_number
+from dtcore.support.checks import Array, Seed, generator, one_of, real_number, whole_number
 
 _DEFAULTS = {"tiles": (16, 0.1), "src": (32, 0.03)}  # n_atoms and l1
 _TILE, _STEP, _MOST_TILES = 5, 4, 8  # pixels across a tile and between tiles; tiles along a side
@@ -43,12 +43,14 @@ class AVDLClassifier(ExcerptClassifier):
         method: "tiles" or "src".
         n_atoms: For each class. By default 16 for "tiles" and 32 for "src".
         l1: The elastic net's penalty, for signals of unit norm. By default 0.1 or 0.03.
+        random_state: For the sample that a large class is learned from.
         dictionaries_, transitions_: (classes, k, m) and (classes, k, k).
     """
 
     method: str = "tiles"
     n_atoms: int | None = None
     l1: float | None = None
+    random_state: Seed = 0
     _excerpt_frames = 20
 
     def _learn(self, clips: list[Array], labels: Array) -> None:
@@ -60,7 +62,8 @@ class AVDLClassifier(ExcerptClassifier):
         self.contrast_ = float(np.mean([_centred(_tiles(clip))[1].mean() for clip in clips])) or 1.0
         members = [np.flatnonzero(labels == label) for label in range(labels.max() + 1)]
         by_class = [[clips[i] for i in each] for each in members]
-        models = self._map(partial(self._model, k), by_class, "Learning classes")
+        seed = int(generator(self.random_state).integers(2**31))
+        models = self._map(partial(self._model, k, seed), by_class, "Learning classes")
         self.dictionaries_, self.transitions_ = map(np.array, zip(*models, strict=True))
         if self.method == "tiles":
             tracks, flickers = zip(*self._map(self._summary, clips, "Scoring clips"), strict=True)
@@ -95,11 +98,11 @@ class AVDLClassifier(ExcerptClassifier):
         follows = transitions_within([len(track) for track in tracks])
         return Problem(np.vstack(list(tracks)), follows, self.l1_, _L2, _GAMMA, _DATA_WEIGHT)
 
-    def _model(self, n_atoms: int, clips: list[Array]) -> tuple[Array, Array]:
+    def _model(self, n_atoms: int, seed: int, clips: list[Array]) -> tuple[Array, Array]:
         """A class's dictionary and transition matrix."""
         tracks = [track for clip in clips for track in self._signals(clip)]
         count = max(_TRAINING_VALUES // tracks[0].size, 64)
-        chosen = np.random.default_rng(0).permutation(len(tracks))[:count]
+        chosen = np.random.default_rng(seed).permutation(len(tracks))[:count]
         start = plain_dictionary(self._problem([tracks[i] for i in chosen]), n_atoms, rounds=5)
         *_, point = start, *islice(lbfgs(start), 8)
         return point.D, point.A

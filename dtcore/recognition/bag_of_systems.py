@@ -127,8 +127,8 @@ class UsesFeatures(VideoEstimator):
         given = self.features.estimator if frozen else self.features
         if not isinstance(given, BagOfSystems | None):
             raise ValueError(f"features must be a BagOfSystems or None, not {given!r}")
-        if not frozen:
-            return self._configured(BagOfSystems(n_states=5) if given is None else clone(given))
+        if given is None or not frozen:
+            return self._configured(clone(given or BagOfSystems(n_states=5)))
         check_is_fitted(given)
         return self._configured(copy(given))
 

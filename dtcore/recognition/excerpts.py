@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from joblib import Parallel, delayed
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
@@ -15,6 +14,7 @@ from dtcore.recognition.workers import Result, run_each
 from dtcore.support.checks import Array
 from dtcore.support.progress import progress_bar
 from dtcore.support.resources import serial_blas, thread_count
+from dtcore.support.threads import map_on_threads
 from dtcore.video.patches import PatchExtractor
 from dtcore.video.pixels import Framing
 from dtcore.video.reader import VideoReader
@@ -82,13 +82,12 @@ class ExcerptClassifier(ClassifierMixin, BaseEstimator):
 
     def _map(self, work: Callable[[Any], Result], items: Sequence[Any], title: str) -> list[Result]:
         """`work` on things already in memory, on threads."""
-        parallel = Parallel(thread_count(self.n_jobs), require="sharedmem", return_as="generator")
-        results = []
+        results = {}
         with progress_bar(title, len(items), self.progress) as advance:
-            for result in parallel(map(delayed(work), items)):
-                results.append(result)
+            for i, result in map_on_threads(work, items, thread_count(self.n_jobs)):
+                results[i] = result
                 advance()
-        return results
+        return [results[i] for i in range(len(items))]
 
     def _predict(self, source: Source, threads: int) -> int:
         clip = self._excerpts(source, threads)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -82,6 +82,16 @@ class Intake:
                 f"times white, and theirs {self.peak:.3g}. Give its white level, as in "
                 "Video(frames, white=255) or --white"
             )
+
+
+def intake_of(model: Any) -> Intake | None:
+    """How a fitted estimator of the HEM pipeline reads its videos."""
+    intake = getattr(getattr(model, "features_", model), "intake_", None)
+    return intake or getattr(getattr(model, "rule_", None), "intake", None)
+
+
+def reader_of(model: Any) -> VideoReader | None:
+    return getattr(model, "reader", None) or getattr(intake_of(model), "reader", None)
 
 
 def _common_rate(rates: list[float]) -> float | None:

@@ -6,10 +6,11 @@ from functools import partial
 from typing import TypeVar
 
 from joblib import Parallel, delayed
-from joblib.parallel import get_active_backend
+from joblib.parallel import ThreadingBackend, get_active_backend
 
 from dtcore.support.progress import progress_bar
 from dtcore.support.resources import serial_blas, thread_count
+from dtcore.support.threads import map_on_threads
 from dtcore.video.source import Source
 
 Result = TypeVar("Result")
@@ -24,28 +25,26 @@ def run_each(
 ) -> Iterator[tuple[int, Result]]:
     """Calls `work(source, threads)` for each source, and yields (index, result) as they finish."""
     backend, configured = get_active_backend(prefer="threads")
-    cores = thread_count(n_jobs)
-    if getattr(backend, "supports_sharedmem", False):
-        workers = max(min(cores, len(sources)), 1)
-        threads = cores // workers
+    if isinstance(backend, ThreadingBackend):
+        cores = thread_count(n_jobs)
+        run = partial(_run, work, max(cores // max(len(sources), 1), 1))
+        results = (result for _, result in map_on_threads(run, [*enumerate(sources)], cores))
     else:
-        workers, threads = n_jobs or (configured if configured not in (None, 1) else -1), 1
-    # Arguments are bound, since Dask would scatter them, and lose them if their worker died.
-    calls = (partial(_run, work, source, i, threads) for i, source in enumerate(sources))
+        workers = n_jobs or (configured if configured not in (None, 1) else -1)
+        # Arguments are bound, since Dask would scatter them, and lose them if their worker died.
+        calls = (delayed(partial(_run, work, 1, each))() for each in enumerate(sources))
+        order = "generator_unordered" if backend.supports_return_generator else "list"
+        results = Parallel(workers, return_as=order)(calls)
     with progress_bar(description, len(sources), progress) as advance:
-        if workers == 1:
-            results = (call() for call in calls)
-        else:
-            parallel = Parallel(workers, prefer="threads", return_as="generator_unordered")
-            results = parallel(delayed(call)() for call in calls)
         for result in results:
             advance()
             yield result
 
 
 def _run(
-    work: Callable[[Source, int], Result], source: Source, index: int, threads: int
+    work: Callable[[Source, int], Result], threads: int, numbered: tuple[int, Source]
 ) -> tuple[int, Result]:
+    index, source = numbered
     with serial_blas:
         return index, work(replace(source, n_jobs=threads), threads)
 

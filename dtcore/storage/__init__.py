@@ -2,6 +2,6 @@
 
 from dtcore.storage.atomic import atomic_write
 from dtcore.storage.encoding import storable
-from dtcore.storage.model_file import FORMAT_VERSION, load, save
+from dtcore.storage.model_file import FORMAT_VERSION, is_model, load, save
 
-__all__ = ["FORMAT_VERSION", "atomic_write", "load", "save", "storable"]
+__all__ = ["FORMAT_VERSION", "atomic_write", "is_model", "load", "save", "storable"]

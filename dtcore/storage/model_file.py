@@ -40,6 +40,14 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
         file.write(checksum.digest())
 
 
+def is_model(path: Path) -> bool:
+    """Whether `path` is a file that begins as a model does."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.read(len(_MAGIC)) == _MAGIC
+
+
 def load(path: str | os.PathLike[str]) -> Any:
     """Read what `save` wrote. The file is data: it can neither run code nor import a module."""
     tree, data = _verified_parts(Path(path))

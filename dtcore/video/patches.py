@@ -11,6 +11,7 @@ from dtcore.lds.sequences import Sequences, readable
 from dtcore.storage import storable
 from dtcore.support.checks import Array, one_of, real_number, whole_number
 from dtcore.support.resources import require_memory, thread_count
+from dtcore.support.threads import check_cancelled
 from dtcore.video.source import Source, VideoLike, open_video
 
 _BLOCK_PATCHES = 1 << 14  # about as many are taken from a stream at a time
@@ -106,6 +107,7 @@ class PatchExtractor:
         length = min(stride * (_BLOCK_PATCHES // per_window or 1), _BLOCK_FRAMES)
         held, end, start, found = None, 0, 0, 0  # `held` is what the next patches need so far
         for more in source.blocks(length):
+            check_cancelled()
             held = more if held is None else np.concatenate([held, more])
             end += len(more)
             held = held[max(len(held) - (end - start), 0) :]

@@ -11,6 +11,7 @@ import numpy as np
 
 from dtcore.support.checks import Array
 from dtcore.support.resources import require_memory
+from dtcore.support.threads import check_cancelled
 from dtcore.video import stacks
 from dtcore.video.clip import Video
 from dtcore.video.files import TIFF_SUFFIXES
@@ -113,6 +114,7 @@ class Stream:
             frames = _resample(frames, old, new)
         convert, frame = self._footage.converter(self._framing), None
         for _, raw in frames:
+            check_cancelled()
             frame = convert(raw)
             yield frame if frame.ndim == len(self.frame_shape) else np.dstack([frame] * 3)
         if frame is None:

@@ -15,6 +15,7 @@ from dtcore.video.files import TIFF_SUFFIXES
 from dtcore.video.source import AS_STORED, VideoLike, open_video
 
 _MOVIE_SUFFIXES = (".mp4", ".mov", ".mkv", ".webm", ".avi", ".gif")
+SUFFIXES = (*_MOVIE_SUFFIXES, *sorted(TIFF_SUFFIXES), ".npy")
 _DEFAULT_FPS = 25.0
 
 
@@ -39,8 +40,8 @@ def write_video(
         lossless: Keep uint8 or uint16 values exactly in `.mkv` or `.avi`, with the FFV1 codec.
     """
     suffix = Path(path).suffix.lower()
-    if suffix not in (known := (*_MOVIE_SUFFIXES, *sorted(TIFF_SUFFIXES), ".npy")):
-        raise ValueError(f"cannot write {path}: its suffix must be one of {', '.join(known)}")
+    if suffix not in SUFFIXES:
+        raise ValueError(f"cannot write {path}: its suffix must be one of {', '.join(SUFFIXES)}")
     video: Any = open_video(frames, AS_STORED) if isinstance(frames, str | os.PathLike) else frames
     if isinstance(video, np.ndarray):
         check_frames(video, "the video")

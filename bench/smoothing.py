@@ -13,20 +13,26 @@ from dtcore import DynamicTexture
 Smoother = Callable[[], np.ndarray]  # gives the means for (N, T, m) data
 
 
-def dynamax(d: DynamicTexture, Y: np.ndarray) -> Smoother:
-    """Compiled for the means alone, which lets it drop the other outputs."""
+def dynamax(d: DynamicTexture, Y: np.ndarray, means_only: bool = False) -> Smoother:
     import jax
 
     jax.config.update("jax_enable_x64", True)
     from dynamax.linear_gaussian_ssm.inference import lgssm_smoother, make_lgssm_params
 
+    def outputs(params: object, y: object) -> tuple:
+        found = lgssm_smoother(params, y)
+        moments = found.smoothed_covariances, found.smoothed_cross_covariances
+        return found.smoothed_means, () if means_only else moments
+
     R = d.r * np.eye(d.n_channels)
-    parts = map(jax.numpy.asarray, (d.mu, d.S, d.A, d.Q, d.C, R))
-    smooth = jax.jit(
-        jax.vmap(lambda params, y: lgssm_smoother(params, y).smoothed_means, (None, 0))
-    )
-    params, centred = make_lgssm_params(*parts), jax.numpy.asarray(Y - d.mean)
-    return lambda: smooth(params, centred).block_until_ready()
+    params = make_lgssm_params(*map(jax.numpy.asarray, (d.mu, d.S, d.A, d.Q, d.C, R)))
+    smooth, centred = jax.jit(jax.vmap(outputs, (None, 0))), jax.numpy.asarray(Y - d.mean)
+    return lambda: jax.block_until_ready(smooth(params, centred))[0]
+
+
+def dynamax_means(d: DynamicTexture, Y: np.ndarray) -> Smoother:
+    """Compiled for the means alone, which spares it a copy of the covariances for each sequence."""
+    return dynamax(d, Y, means_only=True)
 
 
 def statsmodels(d: DynamicTexture, Y: np.ndarray) -> Smoother:
@@ -53,6 +59,7 @@ def rows(data: Path | None) -> Iterator[Row]:
     rng = np.random.default_rng(0)
     for peer, N, T, m, n, target in (
         (dynamax, 2000, 20, 49, 10, 3),
+        (dynamax_means, 2000, 20, 49, 10, 3),
         (dynamax, 1, 100_000, 10, 5, 5),
         (statsmodels, 1, 100_000, 10, 5, 5),
         (pykalman, 1, 2000, 10, 5, None),
@@ -62,4 +69,4 @@ def rows(data: Path | None) -> Iterator[Row]:
         ours, theirs = partial(d.smooth, Y, n_jobs=1), peer(d, Y)
         np.testing.assert_allclose(ours().means, theirs(), atol=1e-5)
         work = f"Smooth {N:,} x {T:,} frames, m={m}, n={n}"
-        yield Row(work, peer.__name__, *race(ours, theirs, 3), target)
+        yield Row(work, peer.__name__.replace("_", ", "), *race(ours, theirs), target)

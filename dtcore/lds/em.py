@@ -40,7 +40,7 @@ def fit_mixture(
         n_states: States in each component. With `init`, its own number is kept.
         init: A mixture to continue from. It is split if it has too few components.
         max_iter: The most iterations once all the components exist.
-        tol: Stop when an iteration gains fewer nats per value than this.
+        tol: Stop when a full pass gains fewer nats per value than this.
         floor: The least variance of r, Q and S, in the data's units. By default, a millionth of
             the variance of the change from one frame to the next.
     """

@@ -101,11 +101,8 @@ class Evidence:
         plans = lds_core.Plans(stack, self.Y.lengths, self.threads)
         if not self.sources:
             return plans.score(self.Y, wanted, True, self.threads)
-        size = (
-            8.0
-            * self.Y.longest
-            * (stack.K * stack.n**2 + 8 * self.threads * self.sources[0].n ** 2)
-        )
+        planned = stack.K * stack.n**2 + 8 * self.threads * self.sources[0].n ** 2  # for each frame
+        size = 8.0 * self.Y.longest * planned
         require_memory(size, work, "lower n_frames")
         spread = lds_core.Spread(stack, self.Y, self.sources, bool(needs), self.threads)
         penalties = np.zeros((len(self), stack.K))

@@ -94,7 +94,7 @@ def _evidence(
     floor = (
         1e-3 * base.stack.r.min() if floor is None else real_number(floor, "floor", positive=True)
     )
-    relative, equal = base.weights * len(base), np.ones(len(base))
+    relative, equal = np.maximum(base.weights * len(base), 1e-100), np.ones(len(base))
     if votes == "equal":
         return replace(evidence, sharpness=each * relative, floor=floor)
     return replace(evidence, votes=relative, sharpness=each * equal, floor=floor)

@@ -33,7 +33,7 @@ class Fit:
     labels: Array = field(repr=False)
     #: The objective in nats per value, at each full pass since the last split or refill.
     history: Array = field(repr=False)
-    #: Whether an iteration gained less than `tol` before `max_iter` ran out.
+    #: Whether a full pass gained less than `tol` before `max_iter` ran out.
     converged: bool
     #: The information criterion for each number of components that was tried.
     bic: dict[int, float]

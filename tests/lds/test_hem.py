@@ -84,10 +84,11 @@ def test_bic_finds_the_planted_number():
     assert found >= 9
 
 
-def test_bases_of_mixed_sizes_and_zero_weight(rng):
+@pytest.mark.parametrize("options", [{}, {"votes": "equal", "init": "split"}])
+def test_bases_of_mixed_sizes_and_zero_weight(rng, options):
     base = Mixture([random_texture(rng, n, 6) for n in (1, 2, 3, 8)], [1, 0, 1, 1])
     for K in (1, 3, 4):
-        fit = reduce_mixture(base, K, random_state=0)
+        fit = reduce_mixture(base, K, random_state=0, **options)
         assert len(fit.mixture.stack.checked().r) == K
         assert np.diff(fit.history).min() > -1e-9
 

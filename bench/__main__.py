@@ -41,7 +41,7 @@ def main() -> None:
         parser.error(f"{options.data} has no folder named clips")
     pin()
     print("| Work | Against | Ours, ms | Theirs, ms | Ratio | Target |\n|---|---|--:|--:|--:|---|")
-    rows = []
+    rows, failed = [], False
     for suite in options.only or SUITES:
         try:
             for row in import_module(f"bench.{suite}").rows(options.data):
@@ -49,8 +49,12 @@ def main() -> None:
                 print(line(row), flush=True)
         except ModuleNotFoundError as error:
             print(f"| {suite} | needs {error.name}: pip install '.[bench]' | | | | |")
+        except AssertionError as error:
+            failed = True
+            print(f"| {suite} | WRONG ANSWER: {' '.join(str(error).split())} | | | | |")
     if options.chart and rows:
         draw(rows, options.chart)
+    raise SystemExit(int(failed))
 
 
 if __name__ == "__main__":

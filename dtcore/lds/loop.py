@@ -14,8 +14,10 @@ from dtcore.storage import storable
 from dtcore.support.checks import Array, real_number, whole_number
 
 _ITEMS_PER_COMPONENT = 100  # in the sample on which a mixture is grown; twice that to refine it
+_SPLIT_SHARE = 0.25  # of the best split's gain, for a split to be kept
+_SURPLUS_SPLIT_SHARE = 0.1  # the same, where the mixture will be cut back
 _LEAST_TO_OVERGROW = 5  # components
-_REFINING_STEPS = 12
+_REFINING_STEPS = 20
 _LEAST_TO_SHORTCUT = 12  # components
 _CANDIDATES = 3  # components scored for an item between full passes,
 _CANDIDATE_GAP = 0.1  # if they are within this many nats per value of its best
@@ -76,7 +78,7 @@ class Loop:
         if K < _LEAST_TO_OVERGROW or extra < 2:
             return self.grow(model, K)
         sample = self.evidence.sample(2 * _ITEMS_PER_COMPONENT * K, self.rng)
-        rough = replace(self, evidence=sample, max_iter=_REFINING_STEPS, tol=4 * self.tol)
+        rough = replace(self, evidence=sample, max_iter=_REFINING_STEPS, tol=2 * self.tol)
         state = rough.converge(self.grow(model, K + extra, K))[0]
         while (surplus := len(state.model.weights) - K) > 0:
             model = prune(sample, state, min(surplus, max(K // 8, 1)))
@@ -88,10 +90,11 @@ class Loop:
 
     def grow(self, model: Model, K: int, kept: int | None = None) -> Model:
         """Splits up to K components, each time on a sample just large enough for those `kept`."""
+        share = _SPLIT_SHARE if kept is None else _SURPLUS_SPLIT_SHARE
         while (count := len(model.weights)) < K:
             size = _ITEMS_PER_COMPONENT * max(min(2 * count, kept or K), 4)
             sample = self.evidence.sample(size, self.rng)
-            model = split(sample, Ascent.start(sample, model).step(sample), K - count)
+            model = split(sample, Ascent.start(sample, model).step(sample), K - count, share)
             self.advance()
         return model
 
@@ -113,7 +116,9 @@ class Loop:
             history.append(state.objective)
             steps += 1 + taken
             self.advance()
-            if self.tol > 0 and state.gain(history[-2]) < self.tol:
+            # With partial steps, the rise since the last full pass is that of two or more.
+            gain = (history[-1] - history[-2]) / 2 if taken else state.gain(history[-2])
+            if self.tol > 0 and gain < self.tol:
                 return state, history, True
         return state, history, False
 

@@ -14,11 +14,10 @@ from dtcore.lds.stack import Stack
 from dtcore.support.checks import Array
 
 _TRIAL_STEPS = 4
-_KEPT_GAIN = 0.25  # of the best split's
 
 
-def split(evidence: Evidence, parent: Ascent, most: int) -> Model:
-    """The model with from 1 to `most` more components."""
+def split(evidence: Evidence, parent: Ascent, most: int, share: float) -> Model:
+    """The model with 1 to `most` more components, by splits that gain this `share` of the best."""
     model, assigned = parent.model, parent.assigned
     K, order = len(model.weights), np.argsort(assigned.labels, kind="stable")
     evidence, labels = evidence.take(order), assigned.labels[order]
@@ -38,7 +37,7 @@ def split(evidence: Evidence, parent: Ascent, most: int) -> Model:
     sizes = trial.shares.sum(axis=0).reshape(K, 2)
     gains = np.where(sizes.min(axis=1) >= 0.5, gains, -np.inf)
     ranked = np.lexsort((-model.weights, -gains))
-    enough = _KEPT_GAIN * gains.max() if gains.max() > 0 else -np.inf
+    enough = share * gains.max() if gains.max() > 0 else -np.inf
     chosen = np.isin(np.arange(K), ranked[: np.clip(np.sum(gains > enough), 1, most)])
     twins = chosen[parents]
     weights = ((model.weights / together)[parents] * pairs.weights)[twins]

@@ -52,10 +52,8 @@ def segment(pairs: list[tuple[np.ndarray, np.ndarray]], seed: int) -> float:
 def show(name: str, job: Callable[[int], float]) -> None:
     start, scores = time.perf_counter(), [job(seed) for seed in SEEDS]
     seconds = (time.perf_counter() - start) / len(SEEDS)
-    print(
-        f"{name:44} {np.mean(scores):.3f}  ({min(scores):.3f} to {max(scores):.3f})  {seconds:.1f} s",
-        flush=True,
-    )
+    spread = f"({min(scores):.3f} to {max(scores):.3f})"
+    print(f"{name:44} {np.mean(scores):.3f}  {spread}  {seconds:.1f} s", flush=True)
 
 
 def compare_with_peers(labelled: dict[str, sets.Labelled], crops: sets.Labelled) -> None:

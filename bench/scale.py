@@ -73,7 +73,7 @@ def long_video(folder: Path, minutes: float, data: Path | None) -> None:
     write_hd(water, "water", minutes, data)
     write_hd(flame, "flame", 0.1, data)
     about = f"{minutes:g} min of 1080p"
-    learner = dtcore.VideoClassifier(dtcore.BagOfSystems(96, 5, 48), random_state=0)
+    learner = dtcore.VideoClassifier(dtcore.BagOfSystems(96, 7, 48), random_state=0)
     model = show(
         f"Training on {about} and a short clip",
         partial(learner.fit, [water, flame], ["water", "flame"]),

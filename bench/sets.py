@@ -53,7 +53,7 @@ def crops(data: Path | None) -> Labelled:
 def scales(data: Path) -> Labelled:
     """Random 32x32x40 crops of each whole clip at two scales, each of which is a class.
 
-    The folds are the picture's two sides. Of 40 crops of a side, five of the livelier half are kept.
+    The folds are the picture's two sides. Of a side's 40 crops, five livelier ones are kept.
     """
     rng, rows = np.random.default_rng(0), []
     for path in sorted((data / "clips").iterdir()):

@@ -100,11 +100,12 @@ class Features(Patching):
 
     def bag_of_systems(self) -> "dtcore.BagOfSystems | None":
         """None if no option was given, which leaves the estimator its own default."""
+        from dtcore.recognition.bag_of_systems import DEFAULT_STATES
         from dtcore.recognition.estimator import default_patches
 
         if not given(**vars(self)):
             return None
-        n_states = self.states or 5
+        n_states = self.states or DEFAULT_STATES
         patches = replace(self.patches(default_patches(n_states)), min_motion=self.min_motion)
         sizes = given(n_codewords=self.codewords, n_video_components=self.components)
         return dtcore.BagOfSystems(n_states=n_states, patches=patches, **sizes)

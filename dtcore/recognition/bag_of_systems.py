@@ -18,6 +18,7 @@ from dtcore.support.checks import Array, one_of, whole_number
 from dtcore.video.patches import PatchExtractor
 from dtcore.video.source import video_list
 
+DEFAULT_STATES = 7  # of an estimator that is given no features: the most that 3x3 patches take
 _CODEWORDS = 96
 _HEM_STEPS = 5  # further ones still raise the likelihood, but not the accuracy
 
@@ -128,7 +129,7 @@ class UsesFeatures(VideoEstimator):
         if not isinstance(given, BagOfSystems | None):
             raise ValueError(f"features must be a BagOfSystems or None, not {given!r}")
         if given is None or not frozen:
-            return self._configured(clone(given or BagOfSystems(n_states=5)))
+            return self._configured(clone(given or BagOfSystems(n_states=DEFAULT_STATES)))
         check_is_fitted(given)
         return self._configured(copy(given))
 

@@ -22,7 +22,7 @@ from dtcore.support.resources import serial_blas, thread_count
 from dtcore.video.source import Source, VideoLike, video_list
 
 METHODS = ("ridge", *paper_rules.METHODS)
-_LOCALITY = 0.7
+_LOCALITY = 0.5
 _UNTESTED_SHARPNESS = 5.0  # when no clip can be held out, as with one to a class
 
 
@@ -32,7 +32,7 @@ class VideoClassifier(ClassifierMixin, UsesFeatures):
     """Gives each video one class.
 
     Attributes:
-        features: A `BagOfSystems`, by default with 5 states. To reuse a fitted one, wrap it in
+        features: A `BagOfSystems`, by default with 7 states. To reuse a fitted one, wrap it in
             scikit-learn's `FrozenEstimator`.
         method: "ridge" is kernel ridge regression on counts that are split by each patch's motion,
             detail and colour. The others are those of the paper, on plain histograms: nearest

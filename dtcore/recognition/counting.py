@@ -17,7 +17,7 @@ from dtcore.video.source import Source
 
 _OCTAVE_BINS = 4  # for deviations from 1/256 to 1/4 of the peak
 _LEVEL_BINS = 5
-_LEVEL_WEIGHT = 0.5  # brightness changes with the light, so it counts for less
+_LEVEL_WEIGHT = 0.35  # brightness changes with the light, so it counts for less
 
 
 @dataclass(frozen=True)

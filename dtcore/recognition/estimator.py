@@ -105,6 +105,6 @@ class VideoEstimator(BaseEstimator):
 
 
 def default_patches(n_states: int) -> PatchExtractor:
-    """Short, contrast-normalised patches with about twice as many pixels as there are states."""
-    side = max(3, int(np.ceil(np.sqrt(1.8 * n_states))))
+    """Short, contrast-normalised patches with a few more pixels than there are states."""
+    side = max(3, int(np.ceil(np.sqrt(1.25 * n_states))))
     return PatchExtractor((8, side, side), (4, 3, 3), normalize="contrast", max_side=96)

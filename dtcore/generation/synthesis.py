@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from dtcore.generation.channels import as_pixels
 from dtcore.generation.splicing import change_over, choose_runs
+from dtcore.lds.stack import square_root
 from dtcore.sparse.cost import ridge_inverse, transitions_within
 from dtcore.support.checks import Array, Seed, generator, one_of, whole_number
 from dtcore.support.resources import require_memory, serial_blas
@@ -84,7 +85,7 @@ class Synthesizer(BaseEstimator):
         raise NotImplementedError
 
     def _spliced(self, model: Dynamics, rng: np.random.Generator) -> Iterator[Array]:
-        metric, frames = _root(model.basis @ model.basis.T), self.frames_
+        metric, frames = square_root(model.basis @ model.basis.T), self.frames_
         states, predicted = model.states @ metric, model.states @ model.A.T @ metric
         runs = choose_runs(states, predicted, self.lengths_, self.fps_, rng)
         pairs = ((frames[old], frames[new]) for old, new in runs)
@@ -99,7 +100,7 @@ class Synthesizer(BaseEstimator):
         Z = model.states - model.states.mean(0)
         scatter, follows = Z.T @ Z, transitions_within(self.lengths_)
         A = Z[1:][follows].T @ Z[:-1][follows] @ ridge_inverse(scatter, 1e-5 * np.trace(scatter))
-        noise = _root((scatter - A @ scatter @ A.T) / len(Z))
+        noise = square_root((scatter - A @ scatter @ A.T) / len(Z))
 
         def walk(z: Array) -> Iterator[Array]:
             while True:
@@ -169,9 +170,3 @@ def frames_of(states: Array, basis: Array, mean: Array, like: Array) -> Array:
     pixels = states @ basis
     pixels += mean
     return as_pixels(pixels, like.dtype).reshape(-1, *like.shape[1:])
-
-
-def _root(P: Array) -> Array:
-    """G with G G' = P, which may be singular."""
-    values, vectors = np.linalg.eigh(P)
-    return vectors * np.sqrt(np.maximum(values, 0))

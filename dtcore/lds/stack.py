@@ -130,3 +130,9 @@ def floor_eigenvalues(P: Array, floor: float) -> Array:
     values, vectors = np.linalg.eigh(P)
     raised = P + (vectors * np.maximum(floor - values, 0)[..., None, :]) @ vectors.mT
     return (raised + raised.mT) / 2
+
+
+def square_root(P: Array) -> Array:
+    """G with G G' = P, which may be singular."""
+    values, vectors = np.linalg.eigh(P)
+    return vectors * np.sqrt(np.maximum(values, 0))

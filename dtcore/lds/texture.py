@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from dtcore._native import lds_core
 from dtcore.lds.sequences import Sequences, as_sequences
-from dtcore.lds.stack import Stack
+from dtcore.lds.stack import Stack, square_root
 from dtcore.storage import storable
 from dtcore.support.checks import Array, Seed, generator, real_array, real_number, whole_number
 from dtcore.support.resources import require_memory, thread_count
@@ -112,8 +112,8 @@ class DynamicTexture:
         require_memory(size, "Sampling", "lower n_frames or n_sequences")
         rng = generator(random_state)
         x = rng.standard_normal((T, N, self.n_states))
-        x[0] = self.mu + x[0] @ _root(self.S)
-        x[1:] = x[1:] @ _root(self.Q)
+        x[0] = self.mu + x[0] @ square_root(self.S).T
+        x[1:] = x[1:] @ square_root(self.Q).T
         for t in range(1, T):
             x[t] += x[t - 1] @ self.A.T
         Y = rng.normal(self.mean, np.sqrt(self.r), (N, T, self.n_channels))
@@ -152,14 +152,8 @@ class DynamicTexture:
         cycles = real_array(frequencies, "frequencies").astype(np.float64) / fps
         # A hair outside the unit circle, so that a pole on it gives a huge value and no error.
         z = (1 + 1e-14) * np.exp(2j * np.pi * cycles.reshape(-1, 1, 1))
-        B, G, power = np.linalg.qr(self.C, mode="r"), _root(self.Q).T, []
+        B, G, power = np.linalg.qr(self.C, mode="r"), square_root(self.Q), []
         for block in np.array_split(z, 1 + z.size * self.n_states**2 // 2**20):
             response = B @ np.linalg.solve(block * np.eye(self.n_states) - self.A, G)
             power.append(np.sum(np.abs(response) ** 2, axis=(1, 2)))
         return (np.concatenate(power) + self.n_channels * self.r).reshape(cycles.shape) / fps
-
-
-def _root(P: Array) -> Array:
-    """G with G'G = P, which may be singular."""
-    values, vectors = np.linalg.eigh(P)
-    return (vectors * np.sqrt(np.maximum(values, 0))).T

@@ -21,6 +21,7 @@ from dtcore.video.source import Source, VideoLike, open_video, video_list
 
 METHODS = ("ridge", "sml")
 _LOCALITY = 0.05  # nearly linear, so that tags add up in scenes that training never paired
+_SML_STATES = 5  # without `features`; with more, tag models rank new clips less reliably
 _BLUR = 0.04  # of the frame
 
 
@@ -51,7 +52,7 @@ class VideoAnnotator(UsesFeatures):
         self.rule_: Ridge | TagModels
         if self.method == "sml":
             n_components = whole_number(self.n_tag_components, "n_tag_components")
-            intake, recipe, mixtures = self._learn_mixtures(videos)
+            intake, recipe, mixtures = self._learn_mixtures(videos, n_states=_SML_STATES)
             options = self._hem_options(recipe.patches)
             options["random_state"] = generator(self.random_state)
             models = TagModels.learn(intake, mixtures, targets, n_components, **options)

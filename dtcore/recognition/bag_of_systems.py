@@ -122,14 +122,14 @@ class UsesFeatures(VideoEstimator):
                 setattr(features, option.name, value)
         return features
 
-    def _new_features(self) -> BagOfSystems:
+    def _new_features(self, n_states: int = DEFAULT_STATES) -> BagOfSystems:
         """A copy of `features`: fitted if it is frozen, and otherwise not."""
         frozen = isinstance(self.features, FrozenEstimator)
         given = self.features.estimator if frozen else self.features
         if not isinstance(given, BagOfSystems | None):
             raise ValueError(f"features must be a BagOfSystems or None, not {given!r}")
         if given is None or not frozen:
-            return self._configured(clone(given or BagOfSystems(n_states=DEFAULT_STATES)))
+            return self._configured(clone(given or BagOfSystems(n_states=n_states)))
         check_is_fitted(given)
         return self._configured(copy(given))
 
@@ -137,9 +137,11 @@ class UsesFeatures(VideoEstimator):
         check_is_fitted(self)
         return self._configured(copy(self.features_))
 
-    def _learn_mixtures(self, videos: list[Any], n_components: int | None = None) -> Any:
+    def _learn_mixtures(
+        self, videos: list[Any], n_components: int | None = None, n_states: int = DEFAULT_STATES
+    ) -> Any:
         """For the paper's methods that need no codebook: the intake, recipe and video mixtures."""
-        features = self._new_features()
+        features = self._new_features(n_states)
         n_components = n_components or features.n_video_components
         recipe = features._recipe(features.patches, n_components, features.n_states)
         intake, mixtures = features._learn_each(videos, recipe)

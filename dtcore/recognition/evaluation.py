@@ -89,6 +89,12 @@ def evaluate(
         classes, strata = encode_classes(y, len(videos))
         truth, wanted, options = classes[strata], np.eye(len(classes))[strata], {}
     folds = _assign_folds(folds, strata, groups, generator(random_state))
+    for fold in [] if tagged else np.unique(folds):
+        if len(left := np.unique(truth[folds != fold])) < 2:
+            raise ValueError(
+                f"fold {fold} leaves only the class {left[0]} to train on; "
+                "another class needs clips in at least two folds"
+            )
 
     given, predictions, prior = np.zeros(wanted.shape), [None] * len(videos), []
     with _prepared(estimator, random_state, n_jobs=n_jobs, progress=progress) as template:

@@ -24,7 +24,7 @@ class Forgetful(BaseEstimator):
         return ["a"] * len(videos)
 
 
-@pytest.mark.parametrize("folds", [None, 2, list("xyz") * 4, KFold(4)])
+@pytest.mark.parametrize("folds", [None, 2, list("xyz") * 4, KFold(6)])
 def test_scores_and_confusion(folds):
     result = evaluate(Forgetful(), CLIPS, ["a"] * 9 + ["b"] * 3, folds)
     assert result.accuracy == result.scores["accuracy"] == 0.75
@@ -42,7 +42,12 @@ def test_groups_never_test_on_themselves():
 
 @pytest.mark.parametrize(
     ("folds", "message"),
-    [([0] * 12, "two folds"), ([0, 1], "each of the 12"), (ShuffleSplit(2), "exactly once")],
+    [
+        ([0] * 12, "two folds"),
+        ([0, 1], "each of the 12"),
+        (ShuffleSplit(2), "exactly once"),
+        ([0, 1] * 6, "leaves only the class b"),
+    ],
 )
 def test_bad_folds(folds, message):
     with pytest.raises(ValueError, match=message):

@@ -89,10 +89,7 @@ class VideoEstimator(BaseEstimator):
                 entries[i].write(result)
         raise_faults(faults)
 
-        peaks = [found[i].peak for i in range(len(videos))]
-        intake = replace(intake, peak=intake.peak or sorted(peaks)[len(peaks) // 2] or 1.0)
-        for source, peak in zip(sources, peaks, strict=True):
-            intake.check_scale(source.name, peak)
+        intake = intake.on_scale_of(sources, [found[i].peak for i in range(len(videos))])
         return intake, [found[i].mixture for i in range(len(videos))]
 
     def _score_each(

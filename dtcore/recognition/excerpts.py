@@ -53,10 +53,7 @@ class ExcerptClassifier(ClassifierMixin, BaseEstimator):
         intake = replace(intake, color=False)
         sources = intake.open_all(videos)
         clips = self._each(self._excerpts, sources, "Reading clips")
-        peaks = [float(np.abs(clip).max()) for clip in clips]
-        intake = replace(intake, peak=sorted(peaks)[len(peaks) // 2])
-        for source, peak in zip(sources, peaks, strict=True):
-            intake.check_scale(source.name, peak)
+        intake = intake.on_scale_of(sources, [float(np.abs(clip).max()) for clip in clips])
         with serial_blas:
             self._learn(clips, labels)
         self.intake_, self.classes_ = intake, classes

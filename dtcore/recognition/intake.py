@@ -74,6 +74,13 @@ class Intake:
             yield block, count / max(kept, 1)
         self.check_scale(source.name, peak)
 
+    def on_scale_of(self, sources: list[Source], peaks: list[float]) -> Self:
+        """With the clips' median peak, unless it has one. A clip on another scale is refused."""
+        intake = replace(self, peak=self.peak or sorted(peaks)[len(peaks) // 2] or 1.0)
+        for source, peak in zip(sources, peaks, strict=True):
+            intake.check_scale(source.name, peak)
+        return intake
+
     def check_scale(self, name: str, peak: float) -> None:
         low, high = sorted((peak, self.peak or peak))
         if low > 0 and (high > 64 * low or (low <= 1.5 and high > 8)):

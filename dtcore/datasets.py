@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from dtcore.support.checks import Array, Seed, generator, one_of, whole_number
+from dtcore.support.checks import Array, Seed, as_generator, check_choice, check_int
 from dtcore.support.resources import require_memory, serial_blas
 
 KINDS = ("water", "flame", "smoke", "rain")
@@ -21,13 +21,13 @@ def simulate(
 
     Speed, scale and brightness vary with the seed. A seed gives one scene, in grey or in colour.
     """
-    one_of(kind, "kind", KINDS)
+    check_choice(kind, "kind", KINDS)
     if np.shape(size) != (2,):
         raise ValueError(f"size must be (height, width), not {size!r}")
-    height, width = (whole_number(side, "size") for side in size)
-    n_frames = whole_number(n_frames, "n_frames")
+    height, width = (check_int(side, "size") for side in size)
+    n_frames = check_int(n_frames, "n_frames")
     require_memory(32 * n_frames * height * width, "this clip", "pass a smaller size or n_frames")
-    rng = generator(random_state)
+    rng = as_generator(random_state)
     draw, stops = _LOOKS[kind]
     with serial_blas:
         level = draw(_Scene(rng, n_frames, height, width))
@@ -48,8 +48,8 @@ def make_clips(
     random_state: Seed = None,
 ) -> tuple[Array, Array]:
     """A labelled collection: the clips stacked, class after class, and the kind of each."""
-    rng = generator(random_state)
-    labels = np.repeat(_kind_list(kinds), whole_number(n_per_class, "n_per_class"))
+    rng = as_generator(random_state)
+    labels = np.repeat(_kind_list(kinds), check_int(n_per_class, "n_per_class"))
     return np.stack([simulate(str(kind), n_frames, size, color, rng) for kind in labels]), labels
 
 
@@ -66,7 +66,7 @@ def make_composite(
     The regions are curved sectors about the centre. With `equalize`, all get the same mean and
     contrast, so that brightness does not tell them apart.
     """
-    rng = generator(random_state)
+    rng = as_generator(random_state)
     clips = [simulate(kind, n_frames, size, color, rng) for kind in _kind_list(kinds)]
     y, x = np.meshgrid(*(np.linspace(-1, 1, side) for side in size), indexing="ij")
     turns = np.arctan2(y, x) / (2 * np.pi) + rng.random() + rng.uniform(-0.1, 0.1) * np.hypot(y, x)

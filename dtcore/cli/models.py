@@ -39,7 +39,7 @@ def new_estimator(
 
 def _bare_estimator(task: str, method: str | None) -> Any:
     from dtcore.recognition import annotator, classifier, clustering
-    from dtcore.support.checks import one_of
+    from dtcore.support.checks import check_choice
 
     if task == Task.search:
         if method:
@@ -51,7 +51,7 @@ def _bare_estimator(task: str, method: str | None) -> Any:
         "cluster": (dtcore.VideoClustering, clustering.METHODS),
     }
     kind, methods = kinds[task]
-    one_of(method or methods[0], f"to {task}, --method", methods)
+    check_choice(method or methods[0], f"to {task}, --method", methods)
     if method in ("avdl", "src"):
         return dtcore.AVDLClassifier(method="src") if method == "src" else dtcore.AVDLClassifier()
     return dtcore.MartinClassifier() if method == "martin" else kind(**given(method=method))

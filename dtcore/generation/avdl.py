@@ -22,7 +22,14 @@ from dtcore.sparse.cost import Point, Problem, transitions_within
 from dtcore.sparse.learning import SOLVERS, plain_dictionary
 from dtcore.sparse.span import Span
 from dtcore.storage import storable
-from dtcore.support.checks import Array, Seed, one_of, real_array, real_number, whole_number
+from dtcore.support.checks import (
+    Array,
+    Seed,
+    check_choice,
+    check_float,
+    check_int,
+    check_real_array,
+)
 from dtcore.support.progress import progress_bar
 from dtcore.support.resources import require_memory, serial_blas, thread_count
 from dtcore.video.clip import Video
@@ -90,12 +97,12 @@ class AVDL(Synthesizer):
 
     def fit(self, video: Any, y: None = None) -> Self:
         """Learn from one video, or from a list of videos of one size."""
-        one_of(self.solver, "solver", SOLVERS)
-        max_iter = whole_number(self.max_iter, "max_iter", 0)
-        init_iter = whole_number(self.init_iter, "init_iter", 0)
+        check_choice(self.solver, "solver", SOLVERS)
+        max_iter = check_int(self.max_iter, "max_iter", 0)
+        init_iter = check_int(self.init_iter, "init_iter", 0)
         clips, lengths = self._clips(video)
         T, m = len(clips), clips[0].size
-        k = min(64, T // 4) if self.n_atoms is None else whole_number(self.n_atoms, "n_atoms")
+        k = min(64, T // 4) if self.n_atoms is None else check_int(self.n_atoms, "n_atoms")
         require_memory(
             clips.frames.nbytes + 8 * (k * m + (4 * T + 16 * k) * min(m, 2 * T) + 10 * k * (k + T)),
             f"Learning {k:,} atoms from {T:,} frames of {m:,} values",
@@ -130,10 +137,10 @@ class AVDL(Synthesizer):
         return Problem(
             Y / s,
             transitions_within(lengths),
-            l1=0.05 if self.l1 is None else real_number(self.l1, "l1") / s,
-            l2=real_number(self.l2, "l2"),
-            gamma=0.1 if self.gamma is None else real_number(self.gamma, "gamma") / s**2,
-            mu=0 if self.data_weight is None else real_number(self.data_weight, "data_weight"),
+            l1=0.05 if self.l1 is None else check_float(self.l1, "l1") / s,
+            l2=check_float(self.l2, "l2"),
+            gamma=0.1 if self.gamma is None else check_float(self.gamma, "gamma") / s**2,
+            mu=0 if self.data_weight is None else check_float(self.data_weight, "data_weight"),
             threads=thread_count(self.n_jobs),
         )
 
@@ -156,7 +163,7 @@ class AVDL(Synthesizer):
     def inverse_transform(self, codes: ArrayLike) -> Array:
         """The frames for codes, (T, k), with the shape, scale and dtype of those learned from."""
         check_is_fitted(self)
-        codes, k = real_array(codes, "codes"), len(self.dictionary_)
+        codes, k = check_real_array(codes, "codes"), len(self.dictionary_)
         if codes.ndim != 2 or codes.shape[1] != k:
             raise ValueError(f"codes must have shape (frames, {k}), not {codes.shape}")
         require_memory(8 * len(codes) * self.mean_.size, "Decoding", "pass fewer codes at a time")

@@ -16,7 +16,7 @@ from scipy import ndimage
 
 from dtcore.generation.channels import Channels
 from dtcore.generation.noise import noise_level
-from dtcore.support.checks import Array, real_number
+from dtcore.support.checks import Array, check_float
 from dtcore.support.progress import progress_bar
 from dtcore.support.resources import require_memory, serial_blas, thread_count
 from dtcore.video.reader import VideoReader
@@ -40,7 +40,7 @@ def denoise(
         sigma: The noise's standard deviation, in the video's own units. Estimated if None.
         reader: How to read a path. By default as stored, colour included.
     """
-    sigma = None if sigma is None else real_number(sigma, "sigma")
+    sigma = None if sigma is None else check_float(sigma, "sigma")
     threads = thread_count(n_jobs)
     source = open_video(video, reader or AS_STORED, n_jobs=n_jobs)
     frames = source.read().frames

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from dtcore.generation.channels import Channels
 from dtcore.generation.inpainting import inpaint
 from dtcore.generation.intruders import find_intruders
-from dtcore.support.checks import Array, real_array, whole_number
+from dtcore.support.checks import Array, check_int, check_real_array
 from dtcore.support.progress import progress_bar
 from dtcore.support.resources import require_memory, serial_blas, thread_count
 from dtcore.video.reader import VideoReader
@@ -41,7 +41,7 @@ def remove_occlusions(
     source = open_video(video, reader or AS_STORED, n_jobs=n_jobs)
     frames = source.read().frames
     shape = frames.shape[:3]
-    width = min(shape[1:]) / 12 if min_size is None else whole_number(min_size, "min_size")
+    width = min(shape[1:]) / 12 if min_size is None else check_int(min_size, "min_size")
     cell = max(1, int(width / 3))
     require_memory(
         2 * frames.nbytes + (4 + 20 / cell**2) * frames.size + 16 * prod(shape),
@@ -69,7 +69,7 @@ def remove_occlusions(
 
 def _checked(mask: ArrayLike, shape: tuple[int, ...]) -> Array:
     """The user's mask as booleans, (H, W, T)."""
-    hidden = real_array(mask, "mask") != 0
+    hidden = check_real_array(mask, "mask") != 0
     if hidden.shape not in (shape, shape[1:]):
         raise ValueError(f"mask must have shape {shape} or {shape[1:]}, not {hidden.shape}")
     if hidden.all():

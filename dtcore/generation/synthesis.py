@@ -13,7 +13,7 @@ from dtcore.generation.channels import as_pixels
 from dtcore.generation.splicing import change_over, choose_runs
 from dtcore.lds.stack import square_root
 from dtcore.sparse.cost import ridge_inverse, transitions_within
-from dtcore.support.checks import Array, Seed, generator, one_of, whole_number
+from dtcore.support.checks import Array, Seed, as_generator, check_choice, check_int
 from dtcore.support.resources import require_memory, serial_blas
 from dtcore.video.clip import Video
 from dtcore.video.reader import VideoReader
@@ -56,7 +56,7 @@ class Synthesizer(BaseEstimator):
     ) -> Array:
         """The first `n_frames` of `iter_frames`, as one array."""
         frames, first = self.iter_frames(random_state, sampler=sampler), self.frames_[0]
-        n_frames = whole_number(n_frames, "n_frames")
+        n_frames = check_int(n_frames, "n_frames")
         work = f"Holding {n_frames:,} frames"
         require_memory(n_frames * first.nbytes, work, "stream them with iter_frames")
         return np.fromiter(frames, np.dtype((first.dtype, first.shape)), n_frames)
@@ -72,8 +72,8 @@ class Synthesizer(BaseEstimator):
                 `AVDL`, "threshold" is the paper's roll-out, which decays to a still frame.
         """
         check_is_fitted(self)
-        one_of(sampler, "sampler", self._samplers)
-        rng = generator(self.random_state if random_state is None else random_state)
+        check_choice(sampler, "sampler", self._samplers)
+        rng = as_generator(self.random_state if random_state is None else random_state)
         with serial_blas:
             model = self._dynamics()
             if sampler == "splice":

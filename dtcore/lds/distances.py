@@ -8,7 +8,7 @@ from dtcore._native import lds_core
 from dtcore.lds.evidence import Evidence
 from dtcore.lds.mixture import as_mixture
 from dtcore.lds.stack import Stack
-from dtcore.support.checks import Array, whole_number
+from dtcore.support.checks import Array, check_int
 from dtcore.support.resources import serial_blas, thread_count
 
 _STAND_IN_RADIUS = 0.99  # an unstable A is scaled to this for the Martin distance
@@ -23,7 +23,7 @@ def expected_log_likelihood(
     The result has shape (len(sources), len(models)).
     """
     sources, models = _stacks(sources, models)
-    n_frames = whole_number(n_frames, "n_frames")
+    n_frames = check_int(n_frames, "n_frames")
     return Evidence.of_textures(sources, n_frames, thread_count(n_jobs)).scores(models)
 
 

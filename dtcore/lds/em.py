@@ -12,7 +12,7 @@ from dtcore.lds.loop import Fit, Loop, component_counts, initial_model
 from dtcore.lds.mixture import Mixture, as_mixture
 from dtcore.lds.sequences import as_sequences
 from dtcore.lds.texture import DynamicTexture
-from dtcore.support.checks import Seed, generator, one_of, real_number, whole_number
+from dtcore.support.checks import Seed, as_generator, check_choice, check_float, check_int
 from dtcore.support.progress import progress_bar
 from dtcore.support.resources import serial_blas, thread_count
 
@@ -44,10 +44,10 @@ def fit_mixture(
         floor: The least variance of r, Q and S, in the data's units. By default, a millionth of
             the variance of the change from one frame to the next.
     """
-    Y, rng = as_sequences(Y), generator(random_state)
+    Y, rng = as_sequences(Y), as_generator(random_state)
     counts = component_counts(n_components, len(Y), "sequences")
-    n_states = whole_number(n_states, "n_states") if init is None else as_mixture(init).stack.n
-    floor = floor if floor is None else real_number(floor, "floor", positive=True)
+    n_states = check_int(n_states, "n_states") if init is None else as_mixture(init).stack.n
+    floor = floor if floor is None else check_float(floor, "floor", positive=True)
     with serial_blas, progress_bar("EM", None, progress) as advance:
         if init is None or floor is None:
             count = max(int(_START_FRAMES / Y.lengths.mean()), 32)
@@ -76,13 +76,13 @@ def fit_texture(
 
     `method="svd"` stops at EM's starting point: principal components, then regression.
     """
-    one_of(method, "method", ("em", "svd"))
+    check_choice(method, "method", ("em", "svd"))
     if method == "em":
         options: Any = {"n_jobs": n_jobs, "random_state": random_state, "progress": progress}
         fit = fit_mixture(Y, 1, n_states, None, max_iter, tol, floor, **options)
         return fit.mixture.components[0]
-    floor = floor if floor is None else real_number(floor, "floor", positive=True)
-    n_states, rng = whole_number(n_states, "n_states"), generator(random_state)
+    floor = floor if floor is None else check_float(floor, "floor", positive=True)
+    n_states, rng = check_int(n_states, "n_states"), as_generator(random_state)
     with serial_blas:
         return DynamicTexture.from_stack(least_squares(as_sequences(Y), n_states, floor, rng)[0])
 

@@ -14,7 +14,7 @@ from dtcore.lds.least_squares import least_squares
 from dtcore.lds.loop import Fit, Loop, component_counts, initial_model
 from dtcore.lds.mixture import Mixture, as_mixture
 from dtcore.lds.sequences import as_sequences
-from dtcore.support.checks import Seed, generator, one_of, real_number, whole_number
+from dtcore.support.checks import Seed, as_generator, check_choice, check_float, check_int
 from dtcore.support.progress import progress_bar
 from dtcore.support.resources import serial_blas, thread_count
 
@@ -54,15 +54,15 @@ def reduce_mixture(
 
     The other options are those of `fit_mixture`.
     """
-    base, rng = as_mixture(base), generator(random_state)
+    base, rng = as_mixture(base), as_generator(random_state)
     counts = component_counts(n_components, len(base), "base components")
-    n = base.stack.n if n_states is None else whole_number(n_states, "n_states")
+    n = base.stack.n if n_states is None else check_int(n_states, "n_states")
     if len(counts) > 1 and n_virtual is None:
         raise ValueError(
             "choosing n_components needs n_virtual, the sequences that base stands for"
         )
     if isinstance(init, str):
-        one_of(init, "init", ("split",))
+        check_choice(init, "init", ("split",))
     with serial_blas, progress_bar("HEM", None, progress) as advance:
         evidence = _evidence(base, n_frames, n_virtual, floor, votes, thread_count(n_jobs))
         start: Any
@@ -85,14 +85,14 @@ def assign_textures(mixture: Mixture, textures: Mixture, n_frames: int, threads:
 def _evidence(
     base: Mixture, T: int, n_virtual: float | None, floor: float | None, votes: str, threads: int
 ) -> Evidence:
-    one_of(votes, "votes", ("weights", "equal"))
-    evidence = Evidence.of_textures(base.stack, whole_number(T, "n_frames"), threads)
+    check_choice(votes, "votes", ("weights", "equal"))
+    evidence = Evidence.of_textures(base.stack, check_int(T, "n_frames"), threads)
     each = _VIRTUAL_PER_BASE
     if n_virtual is not None:
-        each = real_number(n_virtual, "n_virtual", positive=True) / len(base)
+        each = check_float(n_virtual, "n_virtual", positive=True) / len(base)
     # The bases carry noise of their own, so the floor is only there to keep the solves sound.
     floor = (
-        1e-3 * base.stack.r.min() if floor is None else real_number(floor, "floor", positive=True)
+        1e-3 * base.stack.r.min() if floor is None else check_float(floor, "floor", positive=True)
     )
     relative, equal = np.maximum(base.weights * len(base), 1e-100), np.ones(len(base))
     if votes == "equal":

@@ -10,7 +10,7 @@ import numpy as np
 from dtcore.lds.hem import reduce_mixture
 from dtcore.lds.mixture import Mixture, as_mixture
 from dtcore.storage import storable
-from dtcore.support.checks import Array, Seed, generator, whole_number
+from dtcore.support.checks import Array, Seed, as_generator, check_int
 
 
 @storable
@@ -29,7 +29,7 @@ def build_hierarchy(
     base: Mixture, levels: Iterable[int] = (12, 6, 3), *, random_state: Seed = None, **options: Any
 ) -> Hierarchy:
     """Reduces `base` to each number of clusters in turn. `options` go to `reduce_mixture`."""
-    mixture, rng = as_mixture(base), generator(random_state)
+    mixture, rng = as_mixture(base), as_generator(random_state)
     fits = []
     for K in checked_levels(levels):
         fits.append(reduce_mixture(mixture, K, random_state=rng, **options))
@@ -42,7 +42,7 @@ def build_hierarchy(
 
 def checked_levels(levels: Any) -> list[int]:
     given = levels if isinstance(levels, Iterable) else [levels]
-    sizes = [whole_number(K, "each level") for K in given]
+    sizes = [check_int(K, "each level") for K in given]
     if not sizes or any(finer <= coarser for finer, coarser in pairwise(sizes)):
         raise ValueError(
             f"levels must be falling numbers of clusters, such as 12, 6, 3, not {sizes}"

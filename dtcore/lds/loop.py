@@ -11,7 +11,7 @@ from dtcore.lds.evidence import Evidence, Model
 from dtcore.lds.mixture import Mixture, as_mixture, information_criterion
 from dtcore.lds.splitting import prune, split
 from dtcore.storage import storable
-from dtcore.support.checks import Array, real_number, whole_number
+from dtcore.support.checks import Array, check_float, check_int
 
 _ITEMS_PER_COMPONENT = 100  # in the sample on which a mixture is grown; twice that to refine it
 _SPLIT_SHARE = 0.25  # of the best split's gain, for a split to be kept
@@ -50,8 +50,8 @@ class Loop:
     advance: Callable[[], None]  # called once an iteration
 
     def __post_init__(self) -> None:
-        whole_number(self.max_iter, "max_iter", least=0)
-        real_number(self.tol, "tol")
+        check_int(self.max_iter, "max_iter", least=0)
+        check_float(self.tol, "tol")
 
     def best_fit(self, counts: list[int], start: Callable[[int], Model] | Model) -> Fit:
         """The fit with the lowest BIC. Each starts from `start(K)`, or else from the one before."""
@@ -148,7 +148,7 @@ class Loop:
 def component_counts(n_components: Any, available: int, items: str) -> list[int]:
     """The numbers of components to try, rising."""
     given = n_components if isinstance(n_components, Iterable) else [n_components]
-    counts = sorted({whole_number(K, "n_components") for K in given})
+    counts = sorted({check_int(K, "n_components") for K in given})
     if not counts:
         raise ValueError("n_components is empty")
     if counts[-1] > available:

@@ -12,7 +12,7 @@ from dtcore.lds.sequences import Sequences, as_sequences
 from dtcore.lds.stack import Stack
 from dtcore.lds.texture import DynamicTexture
 from dtcore.storage import storable
-from dtcore.support.checks import Array, Seed, generator, real_array, whole_number
+from dtcore.support.checks import Array, Seed, as_generator, check_int, check_real_array
 from dtcore.support.resources import require_memory, thread_count
 
 
@@ -148,8 +148,8 @@ class Mixture:
         return_labels: bool = False,
     ) -> Any:
         """Sequences as in `DynamicTexture.sample`; with `return_labels`, their components too."""
-        T, rng = whole_number(n_frames, "n_frames"), generator(random_state)
-        N = 1 if n_sequences is None else whole_number(n_sequences, "n_sequences")
+        T, rng = check_int(n_frames, "n_frames"), as_generator(random_state)
+        N = 1 if n_sequences is None else check_int(n_sequences, "n_sequences")
         require_memory(24.0 * N * T * self.stack.m, "Sampling", "lower n_frames or n_sequences")
         labels, Y = rng.choice(len(self), N, p=self.weights), np.empty((N, T, self.stack.m))
         for k, count in zip(*np.unique(labels, return_counts=True), strict=True):
@@ -180,7 +180,9 @@ def _items(values: Any, kind: type, name: str) -> tuple[Any, ...]:
 
 
 def _shares(weights: ArrayLike | None, count: int) -> Array:
-    shares = real_array(np.ones(count) if weights is None else weights, "weights").astype(float)
+    shares = check_real_array(np.ones(count) if weights is None else weights, "weights").astype(
+        float
+    )
     if shares.shape != (count,):
         raise ValueError(f"weights must have shape {(count,)}, not {shares.shape}")
     if shares.min() < 0 or shares.max() == 0:

@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 import numpy as np
 
 from dtcore._native import lds_core
-from dtcore.support.checks import Array, real_array
+from dtcore.support.checks import Array, check_real_array
 from dtcore.support.resources import require_memory
 
 
@@ -99,7 +99,7 @@ def _from_array(Y: Any) -> Sequences:
     if isinstance(Y, np.ndarray) and Y.ndim in (2, 3):  # the core unpacks whole sequences
         size = 8.0 * Y.shape[-2] * Y.shape[-1] + 32.0 * len(Y) * (Y.ndim == 3)
         require_memory(size, f"Reading Y of shape {Y.shape}", "pass fewer or shorter sequences")
-    array = readable(real_array(Y, "Y"))
+    array = readable(check_real_array(Y, "Y"))
     if array.ndim not in (2, 3):
         hint = "; one channel is Y[:, None]" if array.ndim == 1 else ""
         hint = "; cut videos with PatchExtractor" if array.ndim > 3 else hint
@@ -114,7 +114,9 @@ def _from_array(Y: Any) -> Sequences:
 
 
 def _from_list(Y: Any) -> Sequences:
-    arrays = [y if type(y) is np.ndarray else real_array(y, f"Y[{i}]") for i, y in enumerate(Y)]
+    arrays = [
+        y if type(y) is np.ndarray else check_real_array(y, f"Y[{i}]") for i, y in enumerate(Y)
+    ]
     for i, array in enumerate(arrays):
         if array.ndim != 2 or array.size == 0 or array.shape[1] != arrays[0].shape[-1]:
             raise ValueError(
@@ -125,7 +127,7 @@ def _from_list(Y: Any) -> Sequences:
         joined = _from_array(np.concatenate(arrays))
     except (TypeError, ValueError):
         for i, array in enumerate(arrays):  # to name the sequence
-            real_array(array, f"Y[{i}]")
+            check_real_array(array, f"Y[{i}]")
         raise
     lengths = np.array([len(array) for array in arrays])
     offsets = (np.cumsum(lengths) - lengths) * joined.frame_stride

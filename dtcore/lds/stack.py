@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dtcore.support.checks import Array, real_array
+from dtcore.support.checks import Array, check_real_array
 from dtcore.support.resources import require_memory
 
 _AXES = {"A": "nn", "C": "mn", "Q": "nn", "r": "", "mu": "n", "S": "nn", "mean": "m"}
@@ -63,7 +63,7 @@ class Stack(NamedTuple):
     def checked(self) -> "Stack":
         """A float64 copy, if these are valid parameters."""
         parts = {
-            name: np.array(real_array(part, name), dtype=np.float64, order="C")
+            name: np.array(check_real_array(part, name), dtype=np.float64, order="C")
             for name, part in self._asdict().items()
         }
         if parts["C"].ndim != 3 or parts["C"].size == 0:

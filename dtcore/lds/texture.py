@@ -10,7 +10,14 @@ from dtcore._native import lds_core
 from dtcore.lds.sequences import Sequences, as_sequences
 from dtcore.lds.stack import Stack, square_root
 from dtcore.storage import storable
-from dtcore.support.checks import Array, Seed, generator, real_array, real_number, whole_number
+from dtcore.support.checks import (
+    Array,
+    Seed,
+    as_generator,
+    check_float,
+    check_int,
+    check_real_array,
+)
 from dtcore.support.resources import require_memory, thread_count
 
 
@@ -106,11 +113,11 @@ class DynamicTexture:
         self, n_frames: int, n_sequences: int | None = None, random_state: Seed = None
     ) -> Array:
         """Random sequences, (n_sequences, n_frames, m); one (n_frames, m) sequence by default."""
-        T = whole_number(n_frames, "n_frames")
-        N = 1 if n_sequences is None else whole_number(n_sequences, "n_sequences")
+        T = check_int(n_frames, "n_frames")
+        N = 1 if n_sequences is None else check_int(n_sequences, "n_sequences")
         size = 16.0 * N * T * sum(self.C.shape)
         require_memory(size, "Sampling", "lower n_frames or n_sequences")
-        rng = generator(random_state)
+        rng = as_generator(random_state)
         x = rng.standard_normal((T, N, self.n_states))
         x[0] = self.mu + x[0] @ square_root(self.S).T
         x[1:] = x[1:] @ square_root(self.Q).T
@@ -125,7 +132,7 @@ class DynamicTexture:
 
         One sequence drops N. A list of sequences gives two lists.
         """
-        n_steps = whole_number(n_steps, "n_steps")
+        n_steps = check_int(n_steps, "n_steps")
         states = self.filter(Y, n_jobs=n_jobs)
         if isinstance(states, States):
             return self._continue(states, n_steps)
@@ -148,8 +155,8 @@ class DynamicTexture:
 
         It is two-sided: for a stable texture, its integral from -fps/2 to fps/2 is the variance.
         """
-        fps = real_number(fps, "fps", positive=True)
-        cycles = real_array(frequencies, "frequencies").astype(np.float64) / fps
+        fps = check_float(fps, "fps", positive=True)
+        cycles = check_real_array(frequencies, "frequencies").astype(np.float64) / fps
         # A hair outside the unit circle, so that a pole on it gives a huge value and no error.
         z = (1 + 1e-14) * np.exp(2j * np.pi * cycles.reshape(-1, 1, 1))
         B, G, power = np.linalg.qr(self.C, mode="r"), square_root(self.Q), []

@@ -8,7 +8,7 @@ from PIL import Image, ImageDraw
 
 from dtcore.plots.portraits import portraits
 from dtcore.plots.style import INK, axes
-from dtcore.support.checks import Array, whole_number
+from dtcore.support.checks import Array, check_int
 
 _FACE, _DEPTH = 120, 60  # pixels
 
@@ -32,9 +32,9 @@ def codewords(
         videos: Clips in which to find the `n_matches` places that each codeword suits best.
         which: The codewords to show, or how many; those are chosen to be heavy and unlike.
     """
-    cards = portraits(model, videos, which, whole_number(n_matches, "n_matches"))
+    cards = portraits(model, videos, which, check_int(n_matches, "n_matches"))
     blocks = max(len(card.clips) for card in cards)
-    columns = whole_number(n_columns or max(9 // blocks, 1), "n_columns")
+    columns = check_int(n_columns or max(9 // blocks, 1), "n_columns")
     columns, width, height = min(columns, len(cards)), blocks + 0.3, 1.35
     rows = -(-len(cards) // columns)
     ax = axes(ax, columns * width, rows * height)

@@ -12,7 +12,7 @@ from dtcore.plots.style import axes, colors, legend
 from dtcore.plots.thumbnails import excerpt, shown_range, to_bytes
 from dtcore.recognition.annotator import VideoAnnotator
 from dtcore.recognition.intake import reader_of
-from dtcore.support.checks import Array, one_of, whole_number
+from dtcore.support.checks import Array, check_choice, check_int
 from dtcore.video.reader import VideoReader
 from dtcore.video.source import Source, VideoLike, open_video
 
@@ -29,7 +29,7 @@ def segment_overlay(
 ) -> Axes:
     """One frame under the regions that `segment` gave, (H, W) or (T, H, W), with this `reader`."""
     frames = painted_frames(video, labels, reader)
-    picture = next(islice(frames, whole_number(frame, "frame", least=0), None), None)
+    picture = next(islice(frames, check_int(frame, "frame", least=0), None), None)
     if picture is None:
         raise ValueError(f"the video has no frame {frame}")
     count = int(np.max(labels)) + 1
@@ -76,7 +76,7 @@ def tag_overlay(
     tags = annotator.predict([video])[0] if tags is None else tags
     tags, known = [tags] if isinstance(tags, str) else list(tags), annotator.tags_.tolist()
     for tag in tags or [""]:
-        one_of(tag, "each tag", known)
+        check_choice(tag, "each tag", known)
     chosen = list(map(known.index, tags))
     maps = annotator.locate(video)[chosen]
     # In a small vocabulary, a tag keeps its colour from picture to picture.

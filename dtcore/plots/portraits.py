@@ -14,7 +14,7 @@ from dtcore.plots.thumbnails import excerpt, spread, to_bytes
 from dtcore.recognition.bag_of_systems import BagOfSystems
 from dtcore.recognition.counting import Counter
 from dtcore.recognition.maps import PatchGrid
-from dtcore.support.checks import Array, whole_number
+from dtcore.support.checks import Array, check_int
 from dtcore.support.resources import serial_blas, thread_count
 from dtcore.video.source import VideoLike, video_list
 
@@ -41,8 +41,8 @@ def portraits(model: Any, videos: Any, which: Any, n_matches: int) -> list[Portr
         raise ValueError(f"this {type(model).__name__} has no codebook, or is not fitted")
     codebook, counter = features.codebook_, features.counter()
     if np.ndim(which) == 0:
-        which = _varied(codebook, whole_number(which, "which"))
-    if not len(which) or max(whole_number(k, "each codeword", 0) for k in which) >= len(codebook):
+        which = _varied(codebook, check_int(which, "which"))
+    if not len(which) or max(check_int(k, "each codeword", 0) for k in which) >= len(codebook):
         raise ValueError(f"which must list codewords from 0 to {len(codebook) - 1}, not {which}")
     matches: dict[int, list[tuple[float, Array]]] = {int(k): [] for k in which}
     with serial_blas:

@@ -17,7 +17,7 @@ from dtcore.plots.thumbnails import check_count, spread, square, thumbnail
 from dtcore.recognition.evaluation import Evaluation
 from dtcore.recognition.intake import reader_of
 from dtcore.storage import atomic_write
-from dtcore.support.checks import Array, whole_number
+from dtcore.support.checks import Array, check_int
 from dtcore.video.reader import VideoReader
 from dtcore.video.source import video_list
 
@@ -45,7 +45,7 @@ def write_report(
     """
     results, videos = results if isinstance(results, list) else [results], video_list(videos)
     reader = reader or next(filter(None, map(reader_of, results)), None)
-    sections, body = _Sections(videos, reader, whole_number(max_clips, "max_clips")), list[Html]()
+    sections, body = _Sections(videos, reader, check_int(max_clips, "max_clips")), list[Html]()
     for result in results:
         before = len(body)
         if isinstance(result, Evaluation):

@@ -11,7 +11,7 @@ from dtcore.plots.thumbnails import check_count, spread, square, thumbnail
 from dtcore.recognition.clustering import VideoClustering
 from dtcore.recognition.folds import one_for_each
 from dtcore.recognition.intake import reader_of
-from dtcore.support.checks import Array, whole_number
+from dtcore.support.checks import Array, check_int
 from dtcore.video.reader import VideoReader
 from dtcore.video.source import video_list
 
@@ -42,7 +42,7 @@ def tree(
     if videos is not None:
         check_count(videos := video_list(videos), levels.shape[1])
         room = max(_MOST_THUMBNAILS // len(order), 1)
-        columns = min(whole_number(n_thumbnails, "n_thumbnails"), largest, room)
+        columns = min(check_int(n_thumbnails, "n_thumbnails"), largest, room)
     known = np.zeros(levels.shape[1]) if labels is None else labels
     classes, kinds = np.unique(one_for_each(known, "labels", levels.shape[1]), return_inverse=True)
 

@@ -15,7 +15,7 @@ from dtcore.recognition.maps import PatchGrid
 from dtcore.recognition.ridge import Ridge, fit_ridge
 from dtcore.recognition.tag_models import TagModels
 from dtcore.storage import storable
-from dtcore.support.checks import Array, generator, one_of, whole_number
+from dtcore.support.checks import Array, as_generator, check_choice, check_int
 from dtcore.support.resources import serial_blas, thread_count
 from dtcore.video.source import Source, VideoLike, open_video, video_list
 
@@ -45,16 +45,16 @@ class VideoAnnotator(UsesFeatures):
 
     def fit(self, videos: Any, tags: Any, groups: Any = None) -> Self:
         """`tags` holds a list of strings for each video, which may be empty."""
-        one_of(self.method, "method", METHODS)
+        check_choice(self.method, "method", METHODS)
         videos = video_list(videos)
         vocabulary, targets = encode_tags(tags, len(videos))
         groups = encode_groups(groups, len(videos))
         self.rule_: Ridge | TagModels
         if self.method == "sml":
-            n_components = whole_number(self.n_tag_components, "n_tag_components")
+            n_components = check_int(self.n_tag_components, "n_tag_components")
             intake, recipe, mixtures = self._learn_mixtures(videos, n_states=_SML_STATES)
             options = self._hem_options(recipe.patches)
-            options["random_state"] = generator(self.random_state)
+            options["random_state"] = as_generator(self.random_state)
             models = TagModels.learn(intake, mixtures, targets, n_components, **options)
             scores, tagged = self._score_each(videos, intake, models), targets.any(axis=1)
             self.rule_, self.line_ = (
@@ -71,7 +71,7 @@ class VideoAnnotator(UsesFeatures):
 
     def predict(self, videos: Any, n_tags: int = 3) -> list[list[str]]:
         """Up to `n_tags` tags for each video, best first."""
-        n_tags = whole_number(n_tags, "n_tags")
+        n_tags = check_int(n_tags, "n_tags")
         best = np.argsort(-self._logits(videos), axis=1, kind="stable")[:, :n_tags]
         return self.tags_[best].tolist()
 

@@ -12,7 +12,7 @@ from dtcore.recognition.excerpts import ExcerptClassifier, whole_frames
 from dtcore.sparse.cost import Point, Problem, transitions_within
 from dtcore.sparse.learning import lbfgs, plain_dictionary
 from dtcore.storage import storable
-from dtcore.support.checks import Array, Seed, generator, one_of, real_number, whole_number
+from dtcore.support.checks import Array, Seed, as_generator, check_choice, check_float, check_int
 
 _DEFAULTS = {"tiles": (16, 0.1), "src": (32, 0.03)}  # n_atoms and l1
 _TILE, _STEP, _MOST_TILES = 5, 4, 8  # pixels across a tile and between tiles; tiles along a side
@@ -54,15 +54,15 @@ class AVDLClassifier(ExcerptClassifier):
     _excerpt_frames = 20
 
     def _learn(self, clips: list[Array], labels: Array) -> None:
-        one_of(self.method, "method", _DEFAULTS)
+        check_choice(self.method, "method", _DEFAULTS)
         k, l1 = _DEFAULTS[self.method]
-        k = k if self.n_atoms is None else whole_number(self.n_atoms, "n_atoms")
-        self.l1_ = l1 if self.l1 is None else real_number(self.l1, "l1")
+        k = k if self.n_atoms is None else check_int(self.n_atoms, "n_atoms")
+        self.l1_ = l1 if self.l1 is None else check_float(self.l1, "l1")
         self.size_ = clips[0].shape[2:]
         self.contrast_ = float(np.mean([_centred(_tiles(clip))[1].mean() for clip in clips])) or 1.0
         members = [np.flatnonzero(labels == label) for label in range(labels.max() + 1)]
         by_class = [[clips[i] for i in each] for each in members]
-        seed = int(generator(self.random_state).integers(2**31))
+        seed = int(as_generator(self.random_state).integers(2**31))
         models = self._map(partial(self._model, k, seed), by_class, "Learning classes")
         self.dictionaries_, self.transitions_ = map(np.array, zip(*models, strict=True))
         if self.method == "tiles":

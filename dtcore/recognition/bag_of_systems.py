@@ -14,7 +14,7 @@ from dtcore.lds.mixture import Mixture
 from dtcore.recognition.counting import Counter
 from dtcore.recognition.estimator import VideoEstimator
 from dtcore.storage import storable
-from dtcore.support.checks import Array, one_of, whole_number
+from dtcore.support.checks import Array, check_choice, check_int
 from dtcore.video.patches import PatchExtractor
 from dtcore.video.source import video_list
 
@@ -63,10 +63,10 @@ class BagOfSystems(TransformerMixin, VideoEstimator):
 
     def _fit(self, videos: list[Any], *, count: bool = True, by_context: bool = False) -> Any:
         """Returns the counts of the videos, if they were asked for or needed."""
-        one_of(self.weighting, "weighting", ("tf", "tfidf"))
-        one_of(self.counts, "counts", ("soft", "hard"))
+        check_choice(self.weighting, "weighting", ("tf", "tfidf"))
+        check_choice(self.counts, "counts", ("soft", "hard"))
         recipe = self._recipe(self.patches, self.n_video_components, self.n_states)
-        wanted = 1 if self.n_codewords is None else whole_number(self.n_codewords, "n_codewords")
+        wanted = 1 if self.n_codewords is None else check_int(self.n_codewords, "n_codewords")
         if wanted > (most := len(videos) * recipe.n_components):
             raise ValueError(
                 f"cannot make {wanted} codewords from the {most} components of {len(videos)} "

@@ -16,7 +16,7 @@ from dtcore.recognition.counting import Counter
 from dtcore.recognition.folds import encode_classes, encode_groups
 from dtcore.recognition.ridge import Ridge, fit_ridge
 from dtcore.storage import storable
-from dtcore.support.checks import Array, generator, one_of, real_number
+from dtcore.support.checks import Array, as_generator, check_choice, check_float
 from dtcore.support.progress import progress_bar
 from dtcore.support.resources import serial_blas, thread_count
 from dtcore.video.source import Source, VideoLike, video_list
@@ -47,7 +47,7 @@ class VideoClassifier(ClassifierMixin, UsesFeatures):
     def fit(self, videos: Any, y: Any, groups: Any = None) -> Self:
         """Clips of one of `groups` are never used to validate each other."""
         method, videos = str(self.method).lower(), video_list(videos)
-        one_of(method, "method", METHODS)
+        check_choice(method, "method", METHODS)
         (classes, y), groups = encode_classes(y, len(videos)), encode_groups(groups, len(videos))
         features, X = self._fit_features(videos, by_context=method == "ridge")
         rule: Ridge | paper_rules.Rule
@@ -57,7 +57,7 @@ class VideoClassifier(ClassifierMixin, UsesFeatures):
                 balance = 1 / np.bincount(y)[y]
                 rule, scores, targets = fit_ridge(X, one_hot[y], groups, _LOCALITY, balance)
             else:
-                rng = generator(self.random_state)
+                rng = as_generator(self.random_state)
                 rule, scores, labels = paper_rules.fit_rule(method, X, y, groups, rng)
                 targets = one_hot[labels]
         self.features_, self.classes_, self.rule_ = features, classes, rule
@@ -78,7 +78,7 @@ class VideoClassifier(ClassifierMixin, UsesFeatures):
         A stretch in which nothing moves has no evidence for any class, and its row is NaN.
         """
         counter = self._fitted_features().counter(by_context=self._by_context)
-        threads, every = thread_count(self.n_jobs), real_number(every, "every", positive=True)
+        threads, every = thread_count(self.n_jobs), check_float(every, "every", positive=True)
         source = counter.intake.open(video, threads=threads)
         if not (fps := source.fps or counter.intake.fps):
             raise ValueError(f"{source.name} has no frame rate; give Video(frames, fps) or --fps")

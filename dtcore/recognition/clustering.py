@@ -15,7 +15,7 @@ from dtcore.lds.hierarchy import Hierarchy, build_hierarchy, checked_levels
 from dtcore.lds.mixture import Mixture
 from dtcore.recognition.bag_of_systems import UsesFeatures
 from dtcore.storage import storable
-from dtcore.support.checks import Array, generator, one_of
+from dtcore.support.checks import Array, as_generator, check_choice
 from dtcore.support.resources import require_memory, serial_blas, thread_count
 from dtcore.video.source import video_list
 
@@ -43,7 +43,7 @@ class VideoClustering(ClusterMixin, UsesFeatures):
     features: Any = None
 
     def fit(self, videos: Any, y: Any = None) -> Self:
-        one_of(self.method, "method", METHODS)
+        check_choice(self.method, "method", METHODS)
         videos, levels = video_list(videos), checked_levels(self.levels)
         if levels[0] > len(videos):
             raise ValueError(
@@ -73,7 +73,7 @@ class VideoClustering(ClusterMixin, UsesFeatures):
         if merged := [K for K in levels if len(X) > K]:
             labels[-len(merged) :] = cut_tree(ward(chords), merged).T
 
-        codebook, rng = self.features_.codebook_, generator(self.random_state)
+        codebook, rng = self.features_.codebook_, as_generator(self.random_state)
         usage = X.reshape(len(X), len(codebook), -1).sum(axis=2)
         options = self._hem_options(self.features_.intake_.patches)
         options["random_state"] = rng

@@ -15,7 +15,7 @@ from dtcore.lds.mixture import Mixture
 from dtcore.recognition.intake import Intake
 from dtcore.recognition.video_mixtures import Cache, Recipe, VideoMixture
 from dtcore.recognition.workers import Result, or_fault, raise_faults, run_each
-from dtcore.support.checks import Seed, generator, whole_number
+from dtcore.support.checks import Seed, as_generator, check_int
 from dtcore.video.patches import PatchExtractor
 from dtcore.video.reader import VideoReader
 from dtcore.video.source import Source, video_list
@@ -48,15 +48,15 @@ class VideoEstimator(BaseEstimator):
         return replace(intake, reader=self.reader or intake.reader)
 
     def _recipe(self, patches: PatchExtractor | None, n_components: int, n_states: int) -> Recipe:
-        n_states = whole_number(n_states, "n_states")
+        n_states = check_int(n_states, "n_states")
         if not isinstance(patches, PatchExtractor | None):
             raise ValueError(f"patches must be a PatchExtractor or None, not {patches!r}")
         seed: Any = self.random_state or 0  # without a seed, reruns can still share the cache
         return Recipe(
             patches or default_patches(n_states),
-            whole_number(n_components, "n_video_components"),
+            check_int(n_components, "n_video_components"),
             n_states,
-            int(seed if isinstance(seed, Integral) else generator(seed).integers(2**31)),
+            int(seed if isinstance(seed, Integral) else as_generator(seed).integers(2**31)),
         )
 
     def _learn_each(

@@ -18,7 +18,7 @@ from dtcore.recognition.folds import (
     one_for_each,
     stratified_folds,
 )
-from dtcore.support.checks import Array, Seed, generator, whole_number
+from dtcore.support.checks import Array, Seed, as_generator, check_int
 from dtcore.video.source import video_list
 
 
@@ -88,7 +88,7 @@ def evaluate(
     else:
         classes, strata = encode_classes(y, len(videos))
         truth, wanted, options = classes[strata], np.eye(len(classes))[strata], {}
-    folds = _assign_folds(folds, strata, groups, generator(random_state))
+    folds = _assign_folds(folds, strata, groups, as_generator(random_state))
     for fold in [] if tagged else np.unique(folds):
         if len(left := np.unique(truth[folds != fold])) < 2:
             raise ValueError(
@@ -130,7 +130,7 @@ def precision_recall(wanted: Array, given: Array, prior: Any) -> dict[str, Array
 def _assign_folds(folds: Any, strata: Array, groups: Any, rng: np.random.Generator) -> Array:
     together = encode_groups(groups, len(strata))
     if folds is None or isinstance(folds, Integral):
-        n_folds = 5 if folds is None else whole_number(folds, "folds", least=2)
+        n_folds = 5 if folds is None else check_int(folds, "folds", least=2)
         folds = stratified_folds(strata, together, n_folds, rng)
     elif hasattr(folds, "get_n_splits"):
         tests = [test for _, test in folds.split(strata, strata, groups)]
@@ -155,7 +155,7 @@ def _prepared(estimator: Any, random_state: Seed, **options: Any) -> Iterator[An
     known = template.get_params()
     template.set_params(**{k: v for k, v in options.items() if v is not None and k in known})
     with TemporaryDirectory() as folder:
-        seed = int(generator(random_state).integers(2**31)) if random_state else 0
+        seed = int(as_generator(random_state).integers(2**31)) if random_state else 0
         for option, value in (("cache", folder), ("random_state", seed)):
             names = [name for name in known if name.rpartition("__")[2] == option]
             if all(known[name] is None for name in names):

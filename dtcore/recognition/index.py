@@ -8,7 +8,7 @@ import numpy as np
 
 from dtcore.recognition.bag_of_systems import UsesFeatures
 from dtcore.storage import storable
-from dtcore.support.checks import Array, whole_number
+from dtcore.support.checks import Array, check_int
 from dtcore.support.resources import serial_blas
 from dtcore.video.source import VideoLike, video_list
 
@@ -55,7 +55,7 @@ class VideoIndex(UsesFeatures):
 
         Both are (n_videos, k), or narrower if the index holds fewer than k clips.
         """
-        k = whole_number(k, "k")
+        k = check_int(k, "k")
         X = self._histograms(videos, by_context=True)
         nearest, distances = [], []
         with serial_blas:

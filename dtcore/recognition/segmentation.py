@@ -15,7 +15,7 @@ from scipy.special import softmax
 from dtcore.lds.mixture import Mixture
 from dtcore.recognition.maps import PatchGrid
 from dtcore.recognition.video_mixtures import Recipe
-from dtcore.support.checks import Array, Seed, generator, whole_number
+from dtcore.support.checks import Array, Seed, as_generator, check_int
 from dtcore.support.progress import progress_bar
 from dtcore.support.resources import require_memory, serial_blas, thread_count
 from dtcore.video.patches import PatchBlock, PatchExtractor
@@ -42,9 +42,9 @@ def segment(
     progress: bool | None = None,
 ) -> Array:
     """Labels (H, W) from 0, the largest region, to `n_segments - 1`; (T, H, W) with `per_frame`."""
-    n_segments, threads = whole_number(n_segments, "n_segments"), thread_count(n_jobs)
+    n_segments, threads = check_int(n_segments, "n_segments"), thread_count(n_jobs)
     patches = replace(patches, min_motion=0)  # stillness is a region too
-    shape, rng = open_video(video, reader).frame_shape[:2], generator(random_state)
+    shape, rng = open_video(video, reader).frame_shape[:2], as_generator(random_state)
     source = open_video(video, reader, max_side=patches.max_side, n_jobs=threads)
     grid, n_components = (
         PatchGrid(patches, source.frame_shape),

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from dtcore._native import sparse_core
-from dtcore.support.checks import Array, real_array, real_number
+from dtcore.support.checks import Array, check_float, check_real_array
 from dtcore.support.resources import require_memory, thread_count
 
 
@@ -18,8 +18,8 @@ def elastic_net(
     `Y` is (N, m), or one signal (m,). `D` is (k, m) with atoms in rows, which may have any norm,
     be repeated or be zero. Returns dense float64 codes, (N, k) or (k,).
     """
-    signals, atoms = real_array(Y, "Y"), real_array(D, "D")
-    l1, l2, threads = real_number(l1, "l1"), real_number(l2, "l2"), thread_count(n_jobs)
+    signals, atoms = check_real_array(Y, "Y"), check_real_array(D, "D")
+    l1, l2, threads = check_float(l1, "l1"), check_float(l2, "l2"), thread_count(n_jobs)
     if atoms.ndim != 2 or atoms.size == 0:
         raise ValueError(f"D must have shape (k, m), with an atom in each row, not {atoms.shape}")
     k, m = atoms.shape

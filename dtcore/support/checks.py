@@ -12,14 +12,14 @@ Array: TypeAlias = NDArray[Any]
 Seed: TypeAlias = "int | np.random.Generator | np.random.RandomState | None"
 
 
-def whole_number(value: Any, name: str, least: int = 1) -> int:
+def check_int(value: Any, name: str, least: int = 1) -> int:
     """`value` as an int, if it is a whole number of at least `least`."""
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
         raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}")
     return int(value)
 
 
-def real_number(value: Any, name: str, *, positive: bool = False) -> float:
+def check_float(value: Any, name: str, *, positive: bool = False) -> float:
     """`value` as a float, if it is finite and not negative (nor zero, with `positive`)."""
     valid = isinstance(value, Real) and math.isfinite(value) and float(value) >= 0
     if not valid or (positive and value == 0):
@@ -28,12 +28,12 @@ def real_number(value: Any, name: str, *, positive: bool = False) -> float:
     return float(value)
 
 
-def one_of(value: Any, name: str, choices: Collection[Any]) -> None:
+def check_choice(value: Any, name: str, choices: Collection[Any]) -> None:
     if value not in list(choices):
         raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
 
 
-def real_array(values: Any, name: str) -> Array:
+def check_real_array(values: Any, name: str) -> Array:
     """`values` as an array of finite real numbers, in its own dtype and memory."""
     if np.ma.is_masked(values):
         place = np.argwhere(np.ma.getmaskarray(values))[0].tolist()
@@ -50,7 +50,7 @@ def real_array(values: Any, name: str) -> Array:
     return array
 
 
-def generator(random_state: Seed) -> np.random.Generator:
+def as_generator(random_state: Seed) -> np.random.Generator:
     """A generator from a seed, a generator or scikit-learn's `RandomState`."""
     if isinstance(random_state, np.random.RandomState):
         random_state = int(random_state.randint(2**31))

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from dtcore.support.checks import Array, real_array, real_number
+from dtcore.support.checks import Array, check_float, check_real_array
 
 
 def default_white(dtype: DTypeLike) -> float:
@@ -18,7 +18,7 @@ def check_frames(frames: Any, name: str) -> Array:
     """`frames` as a finite, real array of shape (T, H, W) or (T, H, W, 3), without a copy."""
     if isinstance(frames, list | tuple) and len({np.shape(frame) for frame in frames}) > 1:
         raise ValueError(f"the frames of {name} differ in shape")
-    array = real_array(frames, name)
+    array = check_real_array(frames, name)
     if array.ndim < 3 or array.shape[3:] not in ((), (3,)) or array.size == 0:
         raise ValueError(
             f"{name} must have shape (frames, height, width) or (frames, height, width, 3), "
@@ -49,8 +49,8 @@ class Video:
         white = default_white(frames.dtype) if white is None else white
         vars(self).update(
             frames=frames,
-            fps=None if fps is None else real_number(fps, "fps", positive=True),
-            white=real_number(white, "white", positive=True),
+            fps=None if fps is None else check_float(fps, "fps", positive=True),
+            white=check_float(white, "white", positive=True),
         )
 
     @property

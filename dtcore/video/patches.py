@@ -9,7 +9,7 @@ import numpy as np
 from dtcore._native._windows import pool, temporal_moments
 from dtcore.lds.sequences import Sequences, readable
 from dtcore.storage import storable
-from dtcore.support.checks import Array, one_of, real_number, whole_number
+from dtcore.support.checks import Array, check_choice, check_float, check_int
 from dtcore.support.resources import require_memory, thread_count
 from dtcore.support.threads import check_cancelled
 from dtcore.video.source import Source, VideoLike, open_video
@@ -65,14 +65,14 @@ class PatchExtractor:
             value = getattr(self, name)
             if np.shape(value) != (3,):
                 raise ValueError(f"{name} must be (frames, rows, columns), not {value!r}")
-            vars(self)[name] = tuple(whole_number(each, f"each part of {name}") for each in value)
+            vars(self)[name] = tuple(check_int(each, f"each part of {name}") for each in value)
         if self.min_motion is not None:
-            real_number(self.min_motion, "min_motion")
+            check_float(self.min_motion, "min_motion")
         if self.max_side is not None:
-            whole_number(self.max_side, "max_side")
-        one_of(self.motion, "motion", ("mean", "min"))
+            check_int(self.max_side, "max_side")
+        check_choice(self.motion, "motion", ("mean", "min"))
         vars(self)["normalize"] = self.normalize or None
-        one_of(self.normalize, "normalize", (None, "mean", "contrast"))
+        check_choice(self.normalize, "normalize", (None, "mean", "contrast"))
 
     def extract(
         self, video: VideoLike, return_positions: bool = False, *, n_jobs: int | None = None

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from dtcore.storage import storable
-from dtcore.support.checks import Array, one_of, real_number, whole_number
+from dtcore.support.checks import Array, check_choice, check_float, check_int
 from dtcore.video.clip import Video
 from dtcore.video.stream import Stream, open_file
 
@@ -38,18 +38,18 @@ class VideoReader:
     white: float | None = None
 
     def __post_init__(self) -> None:
-        one_of(self.gray, "gray", (True, False, None))
+        check_choice(self.gray, "gray", (True, False, None))
         checked = vars(self)
-        checked["start"] = whole_number(self.start, "start", least=0)
+        checked["start"] = check_int(self.start, "start", least=0)
         if self.stop is not None:
-            checked["stop"] = whole_number(self.stop, "stop", least=self.start + 1)
+            checked["stop"] = check_int(self.stop, "stop", least=self.start + 1)
         if self.size is not None:
             checked["size"] = _pixels(self.size, "size", height=1, width=1)
         if self.crop is not None:
             checked["crop"] = _pixels(self.crop, "crop", top=0, left=0, height=1, width=1)
         for name in ("fps", "white"):
             if checked[name] is not None:
-                checked[name] = real_number(checked[name], name, positive=True)
+                checked[name] = check_float(checked[name], name, positive=True)
 
     def read(self, path: str | os.PathLike[str]) -> Video:
         """The whole video, in memory."""
@@ -71,4 +71,4 @@ def _pixels(values: Any, name: str, **least: int) -> tuple[int, ...]:
     if np.shape(values) != (len(least),):
         raise ValueError(f"{name} must be ({', '.join(least)}), not {values!r}")
     parts = zip(values, least, strict=True)
-    return tuple(whole_number(value, f"{name}'s {part}", least[part]) for value, part in parts)
+    return tuple(check_int(value, f"{name}'s {part}", least[part]) for value, part in parts)

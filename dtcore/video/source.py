@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from dtcore.support.checks import Array, one_of, real_number, whole_number
+from dtcore.support.checks import Array, check_choice, check_float, check_int
 from dtcore.support.resources import thread_count
 from dtcore.video.clip import Video, check_frames
 from dtcore.video.files import frame_files
@@ -84,7 +84,7 @@ class Source:
 
     def blocks(self, n_frames: int) -> Iterator[Array]:
         """Consecutive stacks of `n_frames` frames, of which the last may be shorter."""
-        n_frames = whole_number(n_frames, "n_frames")
+        n_frames = check_int(n_frames, "n_frames")
         if (video := self._unchanged) is not None:
             yield from (video[t : t + n_frames] for t in range(0, len(video), n_frames))
             return
@@ -153,11 +153,11 @@ def open_video(
     """
     if not isinstance(reader, VideoReader | None):
         raise ValueError(f"reader must be a VideoReader or None, not {reader!r}")
-    one_of(gray, "gray", (True, False, None))
+    check_choice(gray, "gray", (True, False, None))
     options = {
         "gray": gray,
-        "max_side": None if max_side is None else whole_number(max_side, "max_side"),
-        "fps": None if fps is None else real_number(fps, "fps", positive=True),
+        "max_side": None if max_side is None else check_int(max_side, "max_side"),
+        "fps": None if fps is None else check_float(fps, "fps", positive=True),
     }
     if isinstance(video, str | os.PathLike):
         thread_count(n_jobs)  # a bad value is the caller's fault, not the file's

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from dtcore.storage import atomic_write
-from dtcore.support.checks import Array, real_number
+from dtcore.support.checks import Array, check_float
 from dtcore.video.clip import check_frames, default_white
 from dtcore.video.files import TIFF_SUFFIXES
 from dtcore.video.source import AS_STORED, VideoLike, open_video
@@ -45,7 +45,7 @@ def write_video(
     video: Any = open_video(frames, AS_STORED) if isinstance(frames, str | os.PathLike) else frames
     if isinstance(video, np.ndarray):
         check_frames(video, "the video")
-    fps = getattr(video, "fps", None) if fps is None else real_number(fps, "fps", positive=True)
+    fps = getattr(video, "fps", None) if fps is None else check_float(fps, "fps", positive=True)
 
     checked = _checked(video)
     first = next(checked, None)
@@ -56,7 +56,7 @@ def write_video(
         white = getattr(video, "white", default_white(first.dtype))
         if white == 1 and suffix in _MOVIE_SUFFIXES:
             checked = map(_on_unit_scale, checked)
-    white = real_number(white, "white", positive=True)
+    white = check_float(white, "white", positive=True)
 
     with atomic_write(path) as draft:
         if suffix == ".npy":

@@ -32,7 +32,7 @@ endforeach()
 Python_add_library(_cpu MODULE WITH_SOABI csrc/bindings/cpu.cpp)
 install_module(_cpu)
 
-file(GLOB cython_sources CONFIGURE_DEPENDS dtcore/video/*.pyx)
+file(GLOB cython_sources CONFIGURE_DEPENDS dtcore/*/*.pyx)
 foreach(source IN LISTS cython_sources)
   get_filename_component(name ${source} NAME_WE)
   add_custom_command(

@@ -17,7 +17,7 @@ import dtcore
 from bench import sets
 from bench.memory import measured
 from dtcore import AVDL, Video, VideoTexture, datasets
-from dtcore.generation.channels import as_pixels
+from dtcore.video.scale import as_pixels
 
 Clips = dict[str, Video]
 MODELS = {"LDS": VideoTexture, "AVDL": AVDL}

@@ -1,9 +1,5 @@
 from . import datasets as datasets
 from . import plots as plots
-from .generation.avdl import AVDL as AVDL
-from .generation.denoising import denoise as denoise
-from .generation.occlusions import remove_occlusions as remove_occlusions
-from .generation.video_texture import VideoTexture as VideoTexture
 from .lds.distances import expected_log_likelihood as expected_log_likelihood
 from .lds.distances import kl_divergence as kl_divergence
 from .lds.distances import martin_distance as martin_distance
@@ -25,10 +21,14 @@ from .recognition.evaluation import Evaluation as Evaluation
 from .recognition.evaluation import evaluate as evaluate
 from .recognition.index import VideoIndex as VideoIndex
 from .recognition.martin_classifier import MartinClassifier as MartinClassifier
-from .recognition.segmentation import segment as segment
+from .restoration.denoising import denoise as denoise
+from .restoration.occlusions import remove_occlusions as remove_occlusions
+from .segmentation import segment as segment
 from .sparse.coding import elastic_net as elastic_net
 from .storage import load as load
 from .storage import save as save
+from .synthesis.avdl import AVDL as AVDL
+from .synthesis.video_texture import VideoTexture as VideoTexture
 from .video.clip import Video as Video
 from .video.patches import PatchExtractor as PatchExtractor
 from .video.reader import VideoReader as VideoReader

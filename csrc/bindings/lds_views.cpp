@@ -49,7 +49,11 @@ SequencesView::SequencesView(const py::object& Y, Index wanted)
   frame_stride = Y.attr("frame_stride").cast<Index>();
   scale = Y.attr("scale").cast<double>();
   center = Y.attr("center").cast<bool>();
-  contrast = Y.attr("contrast").cast<double>();
+  if (const py::object floors = Y.attr("contrast_floors"); !floors.is_none()) {
+    contrast_floors_ = Array<>(floors);
+    require_shape(contrast_floors_, {count}, "contrast_floors");
+    contrast_floors = contrast_floors_.data();
+  }
   require_inside(*this, buffer_);
 }
 

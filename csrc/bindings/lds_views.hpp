@@ -14,6 +14,7 @@ class SequencesView : public Sequences {
  private:
   py::array buffer_;
   Array<std::int64_t> offsets_, lengths_, channels_;
+  Array<> contrast_floors_;
 };
 
 class StackView : public TextureStack {

@@ -73,6 +73,7 @@ void Panel<T>::pack(const Sequences& Y, const Index* members, Index how_many, Al
       break;
   }
   split_means(Y);
+  if (Y.scale != 1 || Y.contrast_floors) rescale(Y, members);
 }
 
 // Columns outside their sequence get a copy of its first frame, and 0 in `inside_`.
@@ -169,15 +170,19 @@ void Panel<T>::split_means(const Sequences& Y) {
   fold_lanes(squares, group);
   energy = squares;
   if (Y.center) means_.zeros(m * L);
-  if (Y.scale != 1 || Y.contrast != 0) rescale(Y.scale, Y.contrast);
 }
 
 template <class T>
-void Panel<T>::rescale(double scale, double contrast) {
+void Panel<T>::rescale(const Sequences& Y, const Index* members) {
   std::array<T, L> gain;
   for (int l = 0; l < L; ++l) {
-    const double variance = energy[l] * scale * scale / (m * std::max<Index>(length[l], 1));
-    gain[l] = contrast > 0 ? scale / std::sqrt(variance + contrast * contrast) : scale;
+    double factor = Y.scale;
+    if (Y.contrast_floors) {
+      const double floor = Y.contrast_floors[members[std::min(l & (group - 1), count - 1)]];
+      const double variance = energy[l] * Y.scale * Y.scale / (m * std::max<Index>(length[l], 1));
+      factor /= std::sqrt(variance + floor * floor);
+    }
+    gain[l] = factor;
     energy[l] *= double{gain[l]} * gain[l];
   }
   for (T *row = values_.data(), *end = row + slabs * m * L; row < end; row += L) {

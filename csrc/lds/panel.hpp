@@ -83,7 +83,7 @@ class Panel {
   template <class Source>
   void gather(const Sequences& Y, const Index* members);
   void split_means(const Sequences& Y);
-  void rescale(double scale, double contrast);
+  void rescale(const Sequences& Y, const Index* members);
 
   Buffer<T> values_, inside_;
   Buffer<double> means_;

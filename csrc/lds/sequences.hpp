@@ -22,7 +22,8 @@ struct Sequences {
   // What is done to the values as they are read, in this order.
   double scale = 1;     // multiply by this
   bool center = false;  // subtract the sequence's temporal mean
-  double contrast = 0;  // if positive, divide by sqrt(temporal variance + contrast^2)
+  // If given, divide sequence i by sqrt(its temporal variance + contrast_floors[i]^2).
+  const double* contrast_floors = nullptr;
 
   Index longest() const;
   double frames() const;

@@ -24,7 +24,7 @@ def demo(
 ) -> None:
     """Train, test, cluster and segment simulated clips, and draw the results."""
     from dtcore.cli import tour
-    from dtcore.storage import atomic_write
+    from dtcore.support.atomic import atomic_write
 
     ledger = output / _LEDGER
     ours = ledger.read_text("ascii").split() if ledger.exists() else []

@@ -27,7 +27,7 @@ class _Rehearsal(Exception):
 
 def check_output(path: Path, inputs: Iterable[Path], suffixes: Collection[str] = ()) -> None:
     """Refuses an output that is an input under any name, has another suffix, or is unwritable."""
-    from dtcore.storage import atomic_write
+    from dtcore.support.atomic import atomic_write
 
     if suffixes and path.suffix.lower() not in suffixes:
         raise ValueError(f"cannot write {path}: its suffix must be one of {', '.join(suffixes)}")

@@ -42,7 +42,7 @@ def segment(
     """Divide a video into regions that move differently."""
     import numpy as np
 
-    from dtcore.recognition.segmentation import PATCHES
+    from dtcore.segmentation import PATCHES
 
     check_output(output, [video], [*([] if per_frame else _PICTURES), *video_suffixes()])
     reader = reading.reader()
@@ -71,7 +71,7 @@ def _write_labels(output: Path, labels: Any) -> None:
     import numpy as np
     import tifffile
 
-    from dtcore.storage import atomic_write
+    from dtcore.support.atomic import atomic_write
 
     with atomic_write(output) as draft, draft.open("wb") as file:
         if output.suffix.lower() == ".npy":
@@ -86,7 +86,7 @@ def _write_painted(output: Path, labels: Any, video: Path, reader: Any, mask: bo
     from dtcore.plots.overlays import painted_frames
     from dtcore.plots.style import colors
     from dtcore.plots.thumbnails import to_bytes
-    from dtcore.storage import atomic_write
+    from dtcore.support.atomic import atomic_write
     from dtcore.video.source import open_video
 
     source = open_video(video, reader)

@@ -23,7 +23,7 @@ class Sequences:
     frame_stride: int
     scale: float = 1.0
     center: bool = False
-    contrast: float = 0.0
+    contrast_floors: Array | None = None
     #: How the caller gave the whole of `buffer`, or None for a view that picks from it.
     form: Literal["one", "array", "list"] | None = None
 
@@ -39,7 +39,9 @@ class Sequences:
         return int(self.lengths.max())
 
     def take(self, index: Array | slice) -> Self:
-        return replace(self, offsets=self.offsets[index], lengths=self.lengths[index], form=None)
+        floors = None if self.contrast_floors is None else self.contrast_floors[index]
+        offsets, lengths = self.offsets[index], self.lengths[index]
+        return replace(self, offsets=offsets, lengths=lengths, contrast_floors=floors, form=None)
 
     def frames(self, *, single: bool = False, threads: int = 1) -> Array:
         """Every frame of every sequence, (frames, m); in float32 with `single`, if copied."""

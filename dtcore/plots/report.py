@@ -16,7 +16,7 @@ from dtcore.plots.text import counted, printable
 from dtcore.plots.thumbnails import check_count, spread, square, thumbnail
 from dtcore.recognition.evaluation import Evaluation
 from dtcore.recognition.intake import reader_of
-from dtcore.storage import atomic_write
+from dtcore.support.atomic import atomic_write
 from dtcore.support.checks import Array, check_int
 from dtcore.video.reader import VideoReader
 from dtcore.video.source import video_list

@@ -1,7 +1,6 @@
 """Models as plain arrays and JSON, in a versioned file that is written atomically."""
 
-from dtcore.storage.atomic import atomic_write
 from dtcore.storage.encoding import storable
 from dtcore.storage.model_file import FORMAT_VERSION, is_model, load, save
 
-__all__ = ["FORMAT_VERSION", "atomic_write", "is_model", "load", "save", "storable"]
+__all__ = ["FORMAT_VERSION", "is_model", "load", "save", "storable"]

@@ -8,8 +8,8 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from dtcore.storage.atomic import atomic_write
 from dtcore.storage.encoding import Decoder, encode, is_unfitted
+from dtcore.support.atomic import atomic_write
 from dtcore.support.checks import Array
 from dtcore.support.resources import require_memory
 

@@ -159,7 +159,9 @@ class PatchExtractor:
             frame_stride=frame_stride * item,
             scale=1 / white,
             center=self.normalize is not None,
-            contrast=_NOISE * (peak or 1) if self.normalize == "contrast" else 0.0,
+            contrast_floors=np.full(len(corners), _NOISE * (peak or 1))
+            if self.normalize == "contrast"
+            else None,
         )
         corners[:, 0] += start
         motion, level, detail = motion[moves] / white**2, level / white, detail / white**2

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from dtcore.storage import atomic_write
+from dtcore.support.atomic import atomic_write
 from dtcore.support.checks import Array, check_float
 from dtcore.video.clip import check_frames, default_white
 from dtcore.video.files import TIFF_SUFFIXES

@@ -112,12 +112,13 @@ def test_update_is_three_regressions(core, seed, n, m, lengths):
 def test_values_are_adjusted_as_they_are_read(seed, m, lengths, dtype, center):
     rng, mixture, _, _ = problem(seed, [3], m, [1])
     raw = [rng.integers(0, 256, (T, m)).astype(dtype) for T in lengths]
-    contrast = rng.choice([0, 0.1])
-    view = replace(as_sequences(raw), scale=0.01, center=center, contrast=contrast, form=None)
+    floors = rng.uniform(0.05, 0.5, len(raw)) if rng.random() < 0.5 else None
+    view = replace(as_sequences(raw), scale=0.01, center=center, contrast_floors=floors, form=None)
     plain = [0.01 * y.astype(float) for y in raw]
     plain = [
-        (y - center * y.mean(0)) / (np.sqrt(y.var(0).mean() + contrast**2) if contrast else 1)
-        for y in plain
+        (y - center * y.mean(0))
+        / (1 if floors is None else np.sqrt(y.var(0).mean() + floors[i] ** 2))
+        for i, y in enumerate(plain)
     ]
     np.testing.assert_allclose(view.frames(), np.concatenate(plain), atol=1e-12)
     expected = mixture.component_log_likelihood(plain)

@@ -7,8 +7,8 @@ it would pick what is quieter than the noise by chance.
 
 import numpy as np
 
+from dtcore.restoration.tiles import Tiles
 from dtcore.support.checks import Array
-from dtcore.video.tiles import Tiles
 
 _BLOCKS = 48  # neighbourhoods that are looked at
 _FLAT = 0.9  # the ratio of the quietest axes' variance to the next ones' that noise stays above

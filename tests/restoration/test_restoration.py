@@ -6,10 +6,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from dtcore import denoise, remove_occlusions, write_video
 from dtcore.datasets import KINDS, simulate
-from dtcore.generation.channels import as_pixels
-from dtcore.generation.inpainting import _most_likely
-from dtcore.generation.noise import noise_level
-from dtcore.video.tiles import Tiles, cover, local_boxes, volume_of
+from dtcore.restoration.inpainting import _most_likely
+from dtcore.restoration.noise import noise_level
+from dtcore.restoration.tiles import Tiles, cover, local_boxes, volume_of
+from dtcore.video.scale import as_pixels
 
 WATER = simulate("water", 60, (32, 32), random_state=0)
 

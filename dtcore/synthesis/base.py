@@ -9,14 +9,14 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from dtcore.generation.channels import as_pixels
-from dtcore.generation.splicing import change_over, choose_runs
 from dtcore.lds.stack import square_root
 from dtcore.sparse.cost import ridge_inverse, transitions_within
 from dtcore.support.checks import Array, Seed, as_generator, check_choice, check_int
 from dtcore.support.resources import require_memory, serial_blas
+from dtcore.synthesis.splicing import change_over, choose_runs
 from dtcore.video.clip import Video
 from dtcore.video.reader import VideoReader
+from dtcore.video.scale import as_pixels, on_scale_of
 from dtcore.video.source import AS_STORED, open_video, video_list
 
 _LEAST_FRAMES = 4
@@ -136,7 +136,7 @@ class Synthesizer(BaseEstimator):
             if all(np.array_equal(frame, clip[0]) for frame in clip[1:]):
                 raise ValueError(f"{name} is still: all its frames are the same")
         first = named[0][1]
-        parts = [on_scale_of(first, clip, name) for name, clip in named]
+        parts = [frames_like(first, clip, name) for name, clip in named]
         own = isinstance(video, str | os.PathLike)  # else the caller could change them later
         frames = parts[0] if own else np.concatenate(parts)
         return Video(frames, first.fps, first.white), np.array([len(part) for part in parts])
@@ -146,16 +146,14 @@ class Synthesizer(BaseEstimator):
         self.fps_, self.white_ = clips.fps, clips.white
 
 
-def on_scale_of(model: Video, clip: Video, name: str) -> Array:
+def frames_like(model: Video, clip: Video, name: str) -> Array:
     """The frames of `clip`, which must have the size of `model`'s, at its white level."""
     if clip.shape[1:] != model.shape[1:]:
         raise ValueError(
             f"{name} has frames of shape {clip.shape[1:]}, not {model.shape[1:]}; "
             "a VideoReader's size and gray options bring files to one shape"
         )
-    if clip.white == model.white or any(v.white == 1 and v.frames.max() > 4 for v in (clip, model)):
-        return clip.frames  # values far above a default white are on no known scale
-    return as_pixels(clip.frames * (model.white / clip.white), model.dtype)
+    return on_scale_of(clip.frames, clip.white, model.frames, model.white)
 
 
 def centred_blocks(frames: Array, mean: Array) -> Iterator[Array]:

@@ -13,8 +13,8 @@ import numpy as np
 from scipy import ndimage
 from scipy.sparse.linalg import LinearOperator, cg
 
+from dtcore.restoration.tiles import Tiles, local_boxes
 from dtcore.support.checks import Array
-from dtcore.video.tiles import Tiles, local_boxes
 
 _RIDGE = 1e-3  # of the mean variance
 

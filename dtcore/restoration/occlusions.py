@@ -5,9 +5,9 @@ from math import prod
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dtcore.generation.channels import Channels
-from dtcore.generation.inpainting import inpaint
-from dtcore.generation.intruders import find_intruders
+from dtcore.restoration.channels import Channels
+from dtcore.restoration.inpainting import inpaint
+from dtcore.restoration.occlusion_detection import find_occlusions
 from dtcore.support.checks import Array, check_int, check_real_array
 from dtcore.support.progress import progress_bar
 from dtcore.support.resources import require_memory, serial_blas, thread_count
@@ -57,7 +57,7 @@ def remove_occlusions(
     channels = Channels.of(frames)
     steps = 1 + len(channels.volumes)
     with serial_blas, progress_bar("Removing occlusions", steps, progress) as advance:
-        hidden = find_intruders(channels.volumes, cell) if given is None else given
+        hidden = find_occlusions(channels.volumes, cell) if given is None else given
         advance()
         if hidden.any():
             inpaint(channels.volumes, hidden, threads, advance)

@@ -6,21 +6,10 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from dtcore.support.checks import Array
+from dtcore.video.scale import as_pixels
 
 # Brightness and two colour differences. The rows are orthonormal, so white noise stays white.
 _OPPONENT = np.array([[1, 1, 1], [1, 0, -1], [1, -2, 1]]) / np.sqrt([[3], [2], [6]])
-
-
-def as_pixels(values: Array, dtype: DTypeLike) -> Array:
-    """`values` in `dtype`, rounded and held to its range. `values` may be overwritten."""
-    dtype = np.dtype(dtype)
-    if dtype.kind == "b":
-        return values > 0.5
-    if dtype.kind != "f":
-        limits = np.iinfo(dtype.name)
-        top = np.nextafter(values.dtype.type(limits.max + 1), 0)
-        np.clip(np.rint(values, out=values), limits.min, top, out=values)
-    return values.astype(dtype, copy=False)
 
 
 @dataclass

@@ -55,7 +55,7 @@ class _Search(NamedTuple):
 _SEARCHES = _Search(_from_neighbours, False, 0.22), _Search(_from_history, True, 0.5)
 
 
-def find_intruders(volumes: Array, cell: int) -> Array:
+def find_occlusions(volumes: Array, cell: int) -> Array:
     """The mask, (H, W, T), of occluders at least three cells of `cell` pixels across."""
     coarse = volumes
     for axis in (1, 2):

@@ -14,14 +14,14 @@ from math import prod
 import numpy as np
 from scipy import ndimage
 
-from dtcore.generation.channels import Channels
-from dtcore.generation.noise import noise_level
+from dtcore.restoration.channels import Channels
+from dtcore.restoration.noise import noise_level
+from dtcore.restoration.tiles import Tiles, local_boxes, volume_of
 from dtcore.support.checks import Array, check_float
 from dtcore.support.progress import progress_bar
 from dtcore.support.resources import require_memory, serial_blas, thread_count
 from dtcore.video.reader import VideoReader
 from dtcore.video.source import AS_STORED, VideoLike, open_video
-from dtcore.video.tiles import Tiles, local_boxes, volume_of
 
 _POOLED = 0.3  # the share of a code's variance that comes from its whole neighbourhood
 

@@ -4,10 +4,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from dtcore.generation.synthesis import Dynamics, Synthesizer, centred_blocks
 from dtcore.lds.em import fit_texture
 from dtcore.storage import storable
 from dtcore.support.checks import Seed
+from dtcore.synthesis.base import Dynamics, Synthesizer, centred_blocks
 from dtcore.video.reader import VideoReader
 
 

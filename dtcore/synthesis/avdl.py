@@ -9,14 +9,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
-from dtcore.generation.synthesis import (
-    Dynamics,
-    Synthesizer,
-    centred_blocks,
-    frames_of,
-    is_one_video,
-    on_scale_of,
-)
 from dtcore.sparse.coding import elastic_net
 from dtcore.sparse.cost import Point, Problem, transitions_within
 from dtcore.sparse.learning import SOLVERS, plain_dictionary
@@ -32,6 +24,14 @@ from dtcore.support.checks import (
 )
 from dtcore.support.progress import progress_bar
 from dtcore.support.resources import require_memory, serial_blas, thread_count
+from dtcore.synthesis.base import (
+    Dynamics,
+    Synthesizer,
+    centred_blocks,
+    frames_like,
+    frames_of,
+    is_one_video,
+)
 from dtcore.video.clip import Video
 from dtcore.video.reader import VideoReader
 from dtcore.video.source import video_list
@@ -181,7 +181,7 @@ class AVDL(Synthesizer):
     def _centred(self, video: Any) -> Iterator[Array]:
         check_is_fitted(self)
         name, clip = self._read(video)
-        frames = on_scale_of(Video(self.frames_, white=self.white_), clip, name)
+        frames = frames_like(Video(self.frames_, white=self.white_), clip, name)
         return centred_blocks(frames, self.mean_)
 
     def _encode(self, Y: Array) -> Array:

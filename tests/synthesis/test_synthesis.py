@@ -8,7 +8,7 @@ from sklearn.exceptions import NotFittedError
 
 from dtcore import AVDL, Video, VideoReader, VideoTexture, load, save, write_video
 from dtcore.datasets import simulate
-from dtcore.generation.splicing import change_over, choose_runs
+from dtcore.synthesis.splicing import change_over, choose_runs
 
 CLIP = simulate("smoke", 120, (12, 14), random_state=0)
 models = pytest.mark.parametrize("Model", [VideoTexture, AVDL])

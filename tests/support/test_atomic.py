@@ -3,7 +3,8 @@ import os
 
 import pytest
 
-from dtcore.storage import atomic_write, load, save
+from dtcore import load, save
+from dtcore.support.atomic import atomic_write
 
 
 def test_the_old_file_stays_until_the_end_and_keeps_its_mode(tmp_path):

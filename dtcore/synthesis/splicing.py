@@ -12,8 +12,8 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import ndimage
 
-from dtcore.generation.channels import as_pixels
 from dtcore.support.checks import Array
+from dtcore.video.scale import as_pixels
 
 _FADE = 3  # frames in which one pixel changes over
 _WEAR = 0.15  # what each earlier showing adds to a run's mismatch, so that all get their turn

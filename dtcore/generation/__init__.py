@@ -1,1 +1,0 @@
-"""Models of one video, for synthesis and restoration."""

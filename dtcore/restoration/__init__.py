@@ -1,0 +1,1 @@
+"""Removing noise and occlusions from a clip, with local models of its texture."""

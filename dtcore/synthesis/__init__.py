@@ -1,0 +1,1 @@
+"""Making more of a clip, from a model of its whole frames."""

@@ -8,7 +8,7 @@
 #include "lds/accumulator.hpp"
 #include "lds/expectation.hpp"
 #include "lds/filter.hpp"
-#include "lds/quick.hpp"
+#include "lds/information.hpp"
 #include "lds/sensitivity.hpp"
 #include "sparse/dictionary.hpp"
 
@@ -86,10 +86,10 @@ struct Problem {
 };
 
 template <class T>
-void quick_likelihood(benchmark::State& state) {
+void information_likelihood(benchmark::State& state) {
   Problem<T> p(state);
-  const QuickPlan plan(p.stack[0], {kFrames});
-  QuickLikelihood<T> kernel;
+  const InformationPlan plan(p.stack[0], {kFrames});
+  InformationLikelihood<T> kernel;
   run<T>(state, p.L * kFrames * p.n * (p.m + 0.5 * p.n + 1.5), [&] {
     kernel.prepare(plan, p.panel);
     kernel.run(plan, p.panel);
@@ -123,7 +123,7 @@ void smoother_with_statistics(benchmark::State& state) {
 
 void expected_likelihood(benchmark::State& state) {
   Problem<double> p(state);
-  const Penalties penalties(p.stack, kFrames, false, {});
+  const TraceTerms penalties(p.stack, kFrames, false, {});
   std::vector<double> out(p.sources.count);
   run<double>(state, p.sources.count * p.n * p.n * (6 * kFrames * p.n + 2 * p.m),
               [&] { penalties.exact(p.sources, nullptr, {}, out.data()); });
@@ -155,8 +155,8 @@ void states(benchmark::internal::Benchmark* benchmark) {
   benchmark->ArgName("n")->Arg(4)->Arg(10)->Arg(20)->Unit(benchmark::kMicrosecond);
 }
 
-BENCHMARK(quick_likelihood<float>)->Apply(states);
-BENCHMARK(quick_likelihood<double>)->Apply(states);
+BENCHMARK(information_likelihood<float>)->Apply(states);
+BENCHMARK(information_likelihood<double>)->Apply(states);
 BENCHMARK(filter)->Apply(states);
 BENCHMARK(smoother)->Apply(states);
 BENCHMARK(smoother_with_statistics<float>)->Apply(states);

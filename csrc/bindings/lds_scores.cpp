@@ -69,16 +69,16 @@ class Plans {
   std::optional<ScorePlans> plans_;
 };
 
-class Spread {
+class PyTraceTerms {
  public:
-  Spread(const py::object& stack, const py::object& mean_videos, const py::tuple& sources,
-         bool bounded, int threads)
+  PyTraceTerms(const py::object& stack, const py::object& mean_videos, const py::tuple& sources,
+               bool bounded, int threads)
       : models_(stack),
         sources_(sources, SequencesView(mean_videos, models_.m)),
         threads_(threads) {
     if (sources_.count == 0) throw py::value_error("there are no sources");
     py::gil_scoped_release release;
-    penalties_.emplace(models_, sources_.frames, bounded, interruptible(threads));
+    terms_.emplace(models_, sources_.frames, bounded, interruptible(threads));
   }
 
   template <auto method>
@@ -87,43 +87,44 @@ class Spread {
     const Mask mask(wanted, out);
     double* to = out.mutable_data();
     py::gil_scoped_release release;
-    (*penalties_.*method)(sources_, mask.data, interruptible(threads_), to);
+    (*terms_.*method)(sources_, mask.data, interruptible(threads_), to);
   }
 
  private:
   StackView models_;
   SourcesView sources_;
   int threads_;
-  std::optional<Penalties> penalties_;
+  std::optional<TraceTerms> terms_;
 };
 
-Array<> log_peaks(const py::object& stack, Index frames, int threads) {
+Array<> log_normalizers(const py::object& stack, Index frames, int threads) {
   const StackView models(stack);
   if (frames < 1) throw py::value_error("a plan needs at least one frame");
-  Array<> peaks(models.count);
+  Array<> normalizers(models.count);
   {
     py::gil_scoped_release release;
     parallel_for(interruptible(threads), models.count, [&](Index k, int) {
-      peaks.mutable_data()[k] = FilterPlan(models[k], frames).log_peak(frames);
+      normalizers.mutable_data()[k] = FilterPlan(models[k], frames).log_normalizer(frames);
     });
   }
-  return peaks;
+  return normalizers;
 }
 
-py::tuple posterior_of(const Array<>& scores, const Array<>& weights, const Array<>& sharpness) {
+py::tuple posterior_of(const Array<>& scores, const Array<>& weights,
+                       const Array<>& inverse_temperature) {
   require_shape(weights, {-1}, "weights");
   require_shape(scores, {-1, weights.size()}, "scores");
   const Index N = scores.shape(0), K = weights.size();
-  require_shape(sharpness, {N}, "sharpness");
+  require_shape(inverse_temperature, {N}, "inverse_temperature");
   if (K == 0) throw py::value_error("weights must not be empty");
-  Array<> shares(Shape{N, K}), totals(N);
+  Array<> responsibilities(Shape{N, K}), log_sums(N);
   Array<std::int64_t> labels(N);
   {
     py::gil_scoped_release release;
-    posterior(N, K, scores.data(), weights.data(), sharpness.data(), shares.mutable_data(),
-              totals.mutable_data(), labels.mutable_data());
+    posterior(N, K, scores.data(), weights.data(), inverse_temperature.data(),
+              responsibilities.mutable_data(), log_sums.mutable_data(), labels.mutable_data());
   }
-  return py::make_tuple(shares, totals, labels);
+  return py::make_tuple(responsibilities, log_sums, labels);
 }
 
 }  // namespace
@@ -134,11 +135,12 @@ void bind_lds_scores(py::module_& module) {
       .def("covers", &Plans::covers)
       .def("score", &Plans::score)
       .def("audit", &Plans::audit);
-  py::class_<Spread>(module, "Spread", py::module_local())
+  py::class_<PyTraceTerms>(module, "TraceTerms", py::module_local())
       .def(py::init<const py::object&, const py::object&, const py::tuple&, bool, int>())
-      .def("exact", &Spread::write<&Penalties::exact>, py::arg(), py::arg().noconvert())
-      .def("least", &Spread::write<&Penalties::least>, py::arg(), py::arg().noconvert());
-  module.def("log_peaks", &log_peaks);
+      .def("exact", &PyTraceTerms::write<&TraceTerms::exact>, py::arg(), py::arg().noconvert())
+      .def("lower_bound", &PyTraceTerms::write<&TraceTerms::lower_bound>, py::arg(),
+           py::arg().noconvert());
+  module.def("log_normalizers", &log_normalizers);
   module.def("posterior", &posterior_of);
 }
 

@@ -10,7 +10,7 @@ namespace {
 
 constexpr int kSourceLanes = kWidth<double>;
 using V = Vector<double>;
-using Model = Penalties::Model;
+using Model = TraceTerms::Model;
 
 // out (rows, columns) = a b, for column-major a and row-major b and out. a has scalars or lanes.
 template <class Left>
@@ -71,7 +71,7 @@ class SourcePanel {
     total_ = static_cast<double>(T * m) * r_ + dot(moved, sum_P_, b * b);
   }
 
-  V penalty(const Model& model) {
+  V trace_term(const Model& model) {
     const Index n = model.plan.model.n(), b = b_, T = model.H.size(), size = n * b;
     V *M = scratch_.reserve(6 * size), *Mt = M + size, *Wt = Mt + size;
     V *twice = Wt + size, *left = twice + size, *right = left + size;  // twice = 2 W - M
@@ -114,7 +114,7 @@ class SourcePanel {
 
 }  // namespace
 
-Penalties::Penalties(const TextureStack& stack, Index T, bool bounded, const Workers& workers)
+TraceTerms::TraceTerms(const TextureStack& stack, Index T, bool bounded, const Workers& workers)
     : models_(stack.count) {
   const double flops = 100.0 * stack.count * T * stack.n * stack.n * stack.n;
   parallel_for(workers.sized_for(flops), stack.count, [&](Index k, int) {
@@ -130,8 +130,8 @@ Penalties::Penalties(const TextureStack& stack, Index T, bool bounded, const Wor
   });
 }
 
-void Penalties::exact(const Sources& sources, const bool* wanted, const Workers& workers,
-                      double* out) const {
+void TraceTerms::exact(const Sources& sources, const bool* wanted, const Workers& workers,
+                       double* out) const {
   const Index K = models_.size(), pairs = sources.count * K;
   if (!wanted || 2 * std::count(wanted, wanted + pairs, true) > pairs) {
     return run(by_source(sources), false, sources, wanted, workers, out);
@@ -152,20 +152,20 @@ void Penalties::exact(const Sources& sources, const bool* wanted, const Workers&
   run(batches, false, sources, wanted, workers, out);
 }
 
-void Penalties::least(const Sources& sources, const bool* wanted, const Workers& workers,
-                      double* out) const {
+void TraceTerms::lower_bound(const Sources& sources, const bool* wanted, const Workers& workers,
+                             double* out) const {
   if (models_[0].Ut.size() == 0) throw std::invalid_argument("no bounds were planned");
   run(by_source(sources), true, sources, wanted, workers, out);
 }
 
-auto Penalties::by_source(const Sources& sources) const -> std::vector<Batch> {
+auto TraceTerms::by_source(const Sources& sources) const -> std::vector<Batch> {
   std::vector<Batch> batches(ceil_div(sources.count, kSourceLanes), {{}, 0, Index(models_.size())});
   for (Index i = 0; i < sources.count; ++i) batches[i / kSourceLanes].sources.push_back(i);
   return batches;
 }
 
-void Penalties::run(const std::vector<Batch>& batches, bool bound, const Sources& sources,
-                    const bool* wanted, const Workers& available, double* out) const {
+void TraceTerms::run(const std::vector<Batch>& batches, bool bound, const Sources& sources,
+                     const bool* wanted, const Workers& available, double* out) const {
   const Index K = models_.size(), b = sources.stack.n;
   const Workers workers =
       available.sized_for(8.0 * batches.size() * kSourceLanes * (sources.frames + K) * b * b * b);
@@ -178,9 +178,9 @@ void Penalties::run(const std::vector<Batch>& batches, bool bound, const Sources
       const auto wants = [&](Index i) { return !wanted || wanted[i * K + k]; };
       if (std::none_of(members.begin(), members.end(), wants)) continue;
       check_cancelled();
-      const V penalty = bound ? panel.bound(models_[k]) : panel.penalty(models_[k]);
+      const V trace_term = bound ? panel.bound(models_[k]) : panel.trace_term(models_[k]);
       for (std::size_t l = 0; l < members.size(); ++l) {
-        if (wants(members[l])) out[members[l] * K + k] = penalty[l];
+        if (wants(members[l])) out[members[l] * K + k] = trace_term[l];
       }
     }
   });

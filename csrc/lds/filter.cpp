@@ -70,7 +70,7 @@ std::array<double, L> Filter::run(const FilterPlan& plan, Panel<double>& panel,
   fold_lanes(outside, group);
   for (Index g = 0; g < panel.count; ++g) {
     const double noise = (outside[g] + panel.length[g] * mean_outside[g]) / plan.r;
-    result[g] = plan.log_peak(panel.length[g]) - 0.5 * (innovations[g] + noise);
+    result[g] = plan.log_normalizer(panel.length[g]) - 0.5 * (innovations[g] + noise);
   }
   return result;
 }

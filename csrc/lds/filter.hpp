@@ -1,5 +1,6 @@
-// The Kalman filter of filter_plan.hpp, run on a panel of sequences. Its likelihood is a sum of
-// squares in which nothing cancels, so it stays accurate where that of quick.hpp does not.
+// The square-root Kalman filter of filter_plan.hpp, run on a panel of sequences. Its likelihood is
+// a sum of squares in which nothing cancels, so it stays accurate where the information form
+// does not.
 #pragma once
 
 #include "lds/filter_plan.hpp"

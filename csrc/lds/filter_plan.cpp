@@ -14,7 +14,7 @@ FilterPlan::FilterPlan(const Texture& model, Index frames, double* covariances)
   Ut = U.transpose();
   minus_B = -B;
 
-  const double noise_log_peak = -0.5 * m * std::log(2 * EIGEN_PI * r);
+  const double noise_log_normalizer = -0.5 * m * std::log(2 * EIGEN_PI * r);
   const Matrix root_Q = square_root(model.Q);
   Matrix L = square_root(model.S), left, right(q + n, n), filtered, before;
   for (Index t = 0; t < frames; ++t) {
@@ -25,11 +25,11 @@ FilterPlan::FilterPlan(const Texture& model, Index frames, double* covariances)
     triangularise(left, right);
     const Matrix root_innovation = left.topRows(q);
     left.topRows(q).setIdentity();
-    double log_spread;
-    const Matrix gains = divide(left, root_innovation / std::sqrt(r), &log_spread) / std::sqrt(r);
+    double half_log_det;
+    const Matrix gains = divide(left, root_innovation / std::sqrt(r), &half_log_det) / std::sqrt(r);
     steps.push_back({gains.topRows(q).transpose(), gains.bottomRows(n)});
-    steady_log_peak = noise_log_peak - log_spread;
-    log_peaks.push_back(log_peaks.back() + steady_log_peak);
+    steady_log_normalizer = noise_log_normalizer - half_log_det;
+    log_normalizers.push_back(log_normalizers.back() + steady_log_normalizer);
 
     filtered.swap(before);
     filtered = mul_t(right.bottomRows(n), right.bottomRows(n));

@@ -36,16 +36,16 @@ struct FilterPlan {
   const Step& step(Index t) const { return steps[std::min<Index>(t, steps.size() - 1)]; }
 
   // The log-density of a sequence of this length, were its quadratic term zero.
-  double log_peak(Index length) const {
+  double log_normalizer(Index length) const {
     const Index known = std::min<Index>(length, steps.size());
-    return log_peaks[known] + (length - known) * steady_log_peak;
+    return log_normalizers[known] + (length - known) * steady_log_normalizer;
   }
 
   Matrix Ut, minus_B, A;
   Column mu, mean;
-  double r = 0, steady_log_peak = 0;
+  double r = 0, steady_log_normalizer = 0;
   std::vector<Step> steps;
-  std::vector<double> log_peaks{0};
+  std::vector<double> log_normalizers{0};
 };
 
 }  // namespace dtcore

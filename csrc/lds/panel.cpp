@@ -129,9 +129,9 @@ void Panel<T>::split_means(const Sequences& Y) {
   using V = Vector<T>;
   constexpr int W = kWidth<T>, kChannels = 3;  // summed at a time, to hide the latency
   const Index stride = m * L, n_slabs = slabs;
-  std::array<T, L> share;
+  std::array<T, L> inverse_length;
   std::array<double, L> squares{};
-  for (int l = 0; l < L; ++l) share[l] = T{1} / std::max<Index>(length[l], 1);
+  for (int l = 0; l < L; ++l) inverse_length[l] = T{1} / std::max<Index>(length[l], 1);
   for_blocks<kChannels>(m, [&](Index j0, auto height) DTCORE_LAMBDA {
     T* rows = values_.data() + j0 * L;
     const T* inside = inside_.data();
@@ -154,7 +154,7 @@ void Panel<T>::split_means(const Sequences& Y) {
     sum_over_slabs([](V change, T*, Index, int, int) { return change; });
     for (int j = 0; j < height; ++j) {
       fold_lanes(sum[j], group);
-      for (int l = 0; l < L; ++l) shift[j][l] = sum[j][l] * share[l];
+      for (int l = 0; l < L; ++l) shift[j][l] = sum[j][l] * inverse_length[l];
     }
     sum_over_slabs([&](V change, T* at, Index s, int j, int l) {
       const V deviation = (change - load(&shift[j][l])) * load(inside + s * L + l);

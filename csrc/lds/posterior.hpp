@@ -10,27 +10,29 @@
 
 namespace dtcore {
 
-// With joint[k] = log weights[k] + sharpness[i] * scores[i, k], writes for each of N rows the
-// softmax of joint, the log of its sum of exponentials, and its largest entry's index.
-// Shares below 1e-9 of the largest become zero: each positive one costs a run of the smoother.
+// With joint[k] = log weights[k] + inverse_temperature[i] * scores[i, k], writes for each of N rows
+// the softmax of joint (the responsibilities), its log-sum-exp, and its largest entry's index.
+// Responsibilities below 1e-9 of the largest are set to zero, because each positive one costs the
+// M-step a run of the smoother.
 inline void posterior(Index N, Index K, const double* scores, const double* weights,
-                      const double* sharpness, double* shares, double* totals,
+                      const double* inverse_temperature, double* responsibilities, double* log_sums,
                       std::int64_t* labels) {
-  constexpr double kLeastShare = 1e-9, kBelowRounding = -40;
+  constexpr double kLeastResponsibility = 1e-9, kBelowRounding = -40;
   std::vector<double> prior(K);
   std::transform(weights, weights + K, prior.begin(), [](double w) { return std::log(w); });
-  for (Index i = 0; i < N; ++i, scores += K, shares += K) {
-    for (Index k = 0; k < K; ++k) shares[k] = prior[k] + sharpness[i] * scores[k];
-    labels[i] = std::max_element(shares, shares + K) - shares;
-    const double top = shares[labels[i]];
+  for (Index i = 0; i < N; ++i, scores += K) {
+    double* row = responsibilities + i * K;
+    for (Index k = 0; k < K; ++k) row[k] = prior[k] + inverse_temperature[i] * scores[k];
+    labels[i] = std::max_element(row, row + K) - row;
+    const double top = row[labels[i]];
     double sum = 0;
     for (Index k = 0; k < K; ++k) {
-      const double gap = shares[k] - top;
-      sum += shares[k] = k == labels[i] ? 1 : gap < kBelowRounding ? 0 : std::exp(gap);
+      const double gap = row[k] - top;
+      sum += row[k] = k == labels[i] ? 1 : gap < kBelowRounding ? 0 : std::exp(gap);
     }
-    totals[i] = sum == 1 ? top : top + std::log(sum);
+    log_sums[i] = sum == 1 ? top : top + std::log(sum);
     const double scale = 1 / sum;
-    for (Index k = 0; k < K; ++k) shares[k] = shares[k] < kLeastShare ? 0 : shares[k] * scale;
+    for (Index k = 0; k < K; ++k) row[k] = row[k] < kLeastResponsibility ? 0 : row[k] * scale;
   }
 }
 

@@ -21,8 +21,8 @@ double inflation(const Matrix& P) {
 
 }  // namespace
 
-Rounding::Rounding(const SmootherPlan& plan, Index length, double condition)
-    : start_inflation_(inflation(plan.model.S)), condition_(condition) {
+Rounding::Rounding(const SmootherPlan& plan, Index length, double condition_number)
+    : start_inflation_(inflation(plan.model.S)), condition_number_(condition_number) {
   const double inflated = inflation(plan.model.Q);
   Column x = plan.start(length).x, size = size_at(plan, length);
   plan.covariances({{length, 1.0}}, [&](Index left, const Matrix& H, const Matrix&) {
@@ -55,7 +55,7 @@ Rounding Rounding::starting(const SmootherPlan& plan, Index length,
   r.kernel_ =
       walk * (0.5 + 0.5 * std::sqrt(r.gain_ / n)) * (0.3 + 2 / std::min(n, m)) * (n < m ? 1 : 2);
   r.linear_ = 10 * r.gain_ / n;
-  r.mixed_ = 2 * condition_;
+  r.mixed_ = 2 * condition_number_;
   r.states_ = n * length;
   return r;
 }

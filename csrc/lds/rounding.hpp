@@ -1,4 +1,4 @@
-// How far rounding can move the quick likelihood of quick_plan.hpp.
+// How far rounding can move the information-form likelihood of information_plan.hpp.
 //
 // An error d in a[t] moves the quadratic term by 2 x[t]'d, where x is the smoothed state. With
 // "energy" for sum_t |y[t] - mean|^2 / r, both are bounded state by state: a[t] by the diagonal of
@@ -21,7 +21,7 @@ class Rounding {
  public:
   Rounding() = default;
   // For the longest sequence, where the plan's basis came from a change of this condition number.
-  Rounding(const SmootherPlan& plan, Index length, double condition);
+  Rounding(const SmootherPlan& plan, Index length, double condition_number);
 
   // These bounds, widened by the first frame of a sequence of `length` frames.
   Rounding starting(const SmootherPlan& plan, Index length, const SmootherPlan::Start& start) const;
@@ -39,7 +39,7 @@ class Rounding {
   }
 
  private:
-  double gain_ = 1, path_ = 0, stiffness_ = 0, start_inflation_ = 0, condition_ = 1;
+  double gain_ = 1, path_ = 0, stiffness_ = 0, start_inflation_ = 0, condition_number_ = 1;
   double kernel_ = 0, linear_ = 0, mixed_ = 0, states_ = 0;  // set by `starting`
 };
 

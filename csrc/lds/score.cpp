@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "lds/filter.hpp"
-#include "lds/quick.hpp"
+#include "lds/information.hpp"
 
 namespace dtcore {
 namespace {
@@ -17,7 +17,7 @@ constexpr double kDoubleTolerance = 5e-10;      // the same, or relative
 constexpr double kContention = 50;              // nats below the best, beyond which none matters
 constexpr double kLeastSingleVariance = 1e-25;  // below it, float32 squares underflow
 
-// One thread's share of the work, with its memory.
+// Scores the panels of one thread, and owns that thread's scratch memory.
 class Scorer {
  public:
   Scorer(const ScorePlans& plans, const Sequences& Y, const ScoreOptions& options)
@@ -39,10 +39,10 @@ class Scorer {
       const bool* wanted = options_.wanted + members[g] * K_;
       for (Index k = 0; k < K_; ++k) pairs_[k].error[g] = wanted[k] ? kInfinity : 0;
     }
-    if (!single || run_quick(single_, narrow_, 0, count)) {
+    if (!single || run_information_form(single_, narrow_, 0, count)) {
       for (int first = 0; first < count; first += kLanes<double>) {
         const int size = std::min(count - first, kLanes<double>);
-        if (run_quick(double_, wide_, first, size)) run_careful(first, size);
+        if (run_information_form(double_, wide_, first, size)) run_square_root_filter(first, size);
       }
     }
     for (int g = 0; g < count; ++g) {
@@ -52,7 +52,8 @@ class Scorer {
 
  private:
   static constexpr int L = kLanes<float>;
-  // A model's pairs with the members. One is open while its error is not zero.
+  // One model's scores for the panel's sequences. A score is "open", that is, not yet accurate
+  // enough, while its error is not zero.
   struct Pairs {
     std::array<double, L> score, error;
 
@@ -66,20 +67,22 @@ class Scorer {
 
   // Scores the open pairs of `count` members from `first`. Returns whether any remain open.
   template <class T>
-  bool run_quick(QuickLikelihood<T>& kernel, Panel<T>& panel, int first, int count) {
+  bool run_information_form(InformationLikelihood<T>& kernel, Panel<T>& panel, int first,
+                            int count) {
     constexpr int kSize = kLanes<T>;
     bool packed = false, open = false;
     for (Index k = 0; k < K_; ++k) {
       if (!pairs_[k].open(first, kSize)) continue;
       if (!std::exchange(packed, true)) panel.pack(Y_, members_ + first, count, Align::end);
-      const QuickPlan& plan = plans_.quick(k);
+      const InformationPlan& plan = plans_.information(k);
       kernel.prepare(plan, panel);
       if constexpr (std::is_same_v<T, float>) {
-        long hopeless = plan.r < kLeastSingleVariance;  // redoing half costs as much as doing all
+        // Redoing some lanes in float64 costs as much as doing all, so one bad lane skips float32.
+        long needs_double = plan.r < kLeastSingleVariance;
         for (int g = 0; g < count && !options_.contenders_only; ++g) {
-          hopeless |= kernel.error[g] > tolerance_[g];
+          needs_double |= kernel.error[g] > tolerance_[g];
         }
-        if (hopeless) continue;
+        if (needs_double) continue;
       }
       kernel.run(plan, panel);
       auto& [score, error] = pairs_[k];
@@ -102,11 +105,11 @@ class Scorer {
     return open;
   }
 
-  void run_careful(int first, int count) {
+  void run_square_root_filter(int first, int count) {
     wide_.pack(Y_, members_ + first, count, Align::start);
     for (Index k = 0; k < K_; ++k) {
       if (!pairs_[k].open(first, kLanes<double>)) continue;
-      const auto scores = filter_.run(plans_.careful(k), wide_);
+      const auto scores = filter_.run(plans_.square_root_filter(k), wide_);
       for (int g = 0; g < count; ++g) {
         if (pairs_[k].error[first + g] == 0) continue;
         if (!std::isfinite(pairs_[k].score[first + g] = scores[g])) {
@@ -122,12 +125,13 @@ class Scorer {
   Index K_;
   const Index* members_ = nullptr;
   std::vector<Pairs> pairs_;
-  std::array<double, L> best_, tolerance_{};  // a score that one model surely reaches; nats
+  std::array<double, L> best_;         // a lower bound on each sequence's best score
+  std::array<double, L> tolerance_{};  // in nats
   double relative_ = 0;
   Panel<float> narrow_;
   Panel<double> wide_;
-  QuickLikelihood<float> single_;
-  QuickLikelihood<double> double_;
+  InformationLikelihood<float> single_;
+  InformationLikelihood<double> double_;
   Filter filter_;
 };
 
@@ -136,18 +140,18 @@ class Scorer {
 ScorePlans::ScorePlans(const TextureStack& stack, std::vector<Index> sorted, const Workers& workers)
     : models(stack),
       lengths(std::move(sorted)),
-      quick_(stack.count),
-      careful_(stack.count),
+      information_(stack.count),
+      filters_(stack.count),
       locks_(stack.count) {
   const double flops = size() * stack.n * stack.n * (50.0 * lengths.back() * stack.n + 4 * stack.m);
   parallel_for(workers.sized_for(flops), size(),
-               [&](Index k, int) { quick_[k] = QuickPlan(models[k], lengths); });
+               [&](Index k, int) { information_[k] = InformationPlan(models[k], lengths); });
 }
 
-const FilterPlan& ScorePlans::careful(Index k) const {
+const FilterPlan& ScorePlans::square_root_filter(Index k) const {
   const std::lock_guard lock(locks_[k]);
-  if (careful_[k].steps.empty()) careful_[k] = FilterPlan(models[k], lengths.back());
-  return careful_[k];
+  if (filters_[k].steps.empty()) filters_[k] = FilterPlan(models[k], lengths.back());
+  return filters_[k];
 }
 
 void score(const ScorePlans& plans, const Sequences& Y, const ScoreOptions& options,
@@ -171,24 +175,24 @@ void score(const ScorePlans& plans, const Sequences& Y, const ScoreOptions& opti
 }
 
 void audit(const ScorePlans& plans, const Sequences& Y, double* out) {
-  const auto quick = [&](auto zero, Index i, double* to) {
+  const auto information_form = [&](auto zero, Index i, double* to) {
     Panel<decltype(zero)> panel;
-    QuickLikelihood<decltype(zero)> kernel;
+    InformationLikelihood<decltype(zero)> kernel;
     panel.pack(Y, &i, 1, Align::end);
     for (Index k = 0; k < plans.size(); ++k, to += kAuditColumns) {
-      kernel.prepare(plans.quick(k), panel);
-      kernel.run(plans.quick(k), panel);
+      kernel.prepare(plans.information(k), panel);
+      kernel.run(plans.information(k), panel);
       to[0] = kernel.log_likelihood[0];
       to[1] = kernel.error[0];
     }
   };
   Panel<double> panel;
   for (Index i = 0; i < Y.count; ++i) {
-    quick(0.0f, i, out + 1);
-    quick(0.0, i, out + 3);
+    information_form(0.0f, i, out + 1);
+    information_form(0.0, i, out + 3);
     panel.pack(Y, &i, 1, Align::start);
     for (Index k = 0; k < plans.size(); ++k, out += kAuditColumns) {
-      *out = Filter().run(plans.careful(k), panel)[0];
+      *out = Filter().run(plans.square_root_filter(k), panel)[0];
     }
   }
 }

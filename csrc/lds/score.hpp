@@ -1,14 +1,14 @@
 // Log-likelihoods of many sequences under many models.
 //
-// Each panel stays in cache while every model visits it. A score is first taken the quick way, in
-// float32 if the data have 32 bits or fewer. If its error estimate is too large it is redone in
-// float64, and then, if need be, by the square-root filter.
+// Each panel stays in cache while every model visits it. A score is first computed in information
+// form, in float32 if the data have 32 bits or fewer. If its error estimate is too large it is
+// redone in float64, and then, if need be, by the square-root filter.
 #pragma once
 
 #include <mutex>
 
 #include "lds/filter_plan.hpp"
-#include "lds/quick_plan.hpp"
+#include "lds/information_plan.hpp"
 #include "lds/sequences.hpp"
 #include "support/parallel.hpp"
 
@@ -20,16 +20,16 @@ class ScorePlans {
   // `lengths` is sorted, and holds the length of every sequence that will be scored.
   ScorePlans(const TextureStack& models, std::vector<Index> lengths, const Workers& workers);
 
-  Index size() const { return quick_.size(); }
-  const QuickPlan& quick(Index k) const { return quick_[k]; }
-  const FilterPlan& careful(Index k) const;  // made on first use
+  Index size() const { return information_.size(); }
+  const InformationPlan& information(Index k) const { return information_[k]; }
+  const FilterPlan& square_root_filter(Index k) const;  // made on first use
 
   const TextureStack models;
   const std::vector<Index> lengths;
 
  private:
-  std::vector<QuickPlan> quick_;
-  mutable std::vector<FilterPlan> careful_;
+  std::vector<InformationPlan> information_;
+  mutable std::vector<FilterPlan> filters_;
   mutable std::vector<std::mutex> locks_;
 };
 
@@ -37,7 +37,8 @@ struct ScoreOptions {
   // (N, K), or null for all pairs. The others get -infinity. It saves most when neighbouring
   // sequences want the same models.
   const bool* wanted = nullptr;
-  // Keep scores that are far below the sequence's best, whatever their rounding error.
+  // Accept any rounding error in scores that are too far below the sequence's best to affect
+  // its posterior.
   bool contenders_only = false;
 };
 
@@ -46,7 +47,7 @@ void score(const ScorePlans& plans, const Sequences& Y, const ScoreOptions& opti
            const Workers& workers, double* out);
 
 // For checking the error estimates. Writes (N, K, 5): the square-root filter's score, then the
-// quick score and its estimated error in float32, and the same two in float64.
+// information-form score and its estimated error in float32, and the same two in float64.
 constexpr Index kAuditColumns = 5;
 void audit(const ScorePlans& plans, const Sequences& Y, double* out);
 

@@ -17,7 +17,8 @@
 //   chi[t] = U V' + Z + H Omega H          kappa[t] = C_b U' + (r_b / r) C H
 //   chi[t, t+1] = U (V[t+1] A_b)' + (U J' + Z + H R H) F' + H F' O[t+1] H[t+1]
 //
-// Y, Omega and O meet only the model's matrices, so they are run once, on sums over the sources.
+// Y, Omega and O are multiplied only by the model's matrices, so their recursions are run once, on
+// sums over the sources.
 #pragma once
 
 #include "lds/smoother_plan.hpp"

@@ -39,7 +39,8 @@ void Smoother<T>::run(Panel<T>& panel) {
             });
   }
 
-  // Lanes beyond the group hold later frames, which must be left as they are: they never begin.
+  // Lanes beyond the group hold later frames, which must not change, so their start is put past
+  // the last frame.
   std::array<T, L> begin;
   for (Index l = 0; l < L; ++l) begin[l] = l < panel.count ? panel.start[l] : frames;
   const auto add_begun = [&](const Borrowed& M, const T* in, T* out, Index t) {

@@ -10,12 +10,12 @@ SmootherPlan::Prior::Prior(const Matrix& P, const MatrixRef& X, const Matrix& K)
   solved = divide(X.transpose(), L.transpose()).transpose();
 }
 
-auto SmootherPlan::Prior::meet(const Matrix& I) const -> Posterior {
+auto SmootherPlan::Prior::condition(const Matrix& I) const -> Posterior {
   Matrix M = mul(DLt, mul(I, L));
   M.diagonal().array() += 1;
-  double log_volume;
-  const Matrix left = divide(L, M, &log_volume);
-  return {symmetric(mul(left, DLt)), mul(left, solved), log_volume};
+  double log_det;
+  const Matrix left = divide(L, M, &log_det);
+  return {symmetric(mul(left, DLt)), mul(left, solved), log_det};
 }
 
 SmootherPlan::SmootherPlan(Texture texture, Index frames)
@@ -28,19 +28,19 @@ SmootherPlan::SmootherPlan(Texture texture, Index frames)
   for (Index left = 1; left <= frames; ++left) {
     check_cancelled();
     check_plan_size(left * (32.0 * I.size() + 200));
-    auto [E, F, log_volume] = noise.meet(I);
+    auto [E, F, log_det] = noise.condition(I);
     Matrix Ft = F.transpose(), earlier = symmetric(mul(Ft, mul(I, model.A)));
     earlier += K;
     // Convergence is geometric, so a quarter more steps take it to the last digit.
     if (frames > left + left / 4 + 1 && settled(earlier, I)) frames = left + left / 4 + 1;
-    steps_.push_back({std::move(I), std::move(F), std::move(Ft), std::move(E), log_volume});
+    steps_.push_back({std::move(I), std::move(F), std::move(Ft), std::move(E), log_det});
     I = std::move(earlier);
   }
 }
 
 SmootherPlan::Start SmootherPlan::start(Index length) const {
-  auto [E, x, log_volume] = first_.meet(step(length).I);
-  return {std::move(E), x, log_volume};
+  auto [E, x, log_det] = first_.condition(step(length).I);
+  return {std::move(E), x, log_det};
 }
 
 void SmootherPlan::covariances(const LengthWeights& weights, const Visitor& visit) const {

@@ -27,12 +27,12 @@ class SmootherPlan {
  public:
   struct Step {
     Matrix I, F, Ft, E;  // Ft = F'. F and E lead to the frame that I belongs to.
-    double log_volume;   // log det(1 + Q I)
+    double log_det;      // log det(1 + Q I)
   };
   struct Start {
     Matrix E;
     Column x;
-    double log_volume;
+    double log_det;
   };
 
   SmootherPlan() = default;
@@ -62,11 +62,12 @@ class SmootherPlan {
   struct Prior {
     struct Posterior {
       Matrix P, X;  // each times (1 + P I)^-1 from the left
-      double log_volume;
+      double log_det;
     };
     Prior() = default;
     Prior(const Matrix& P, const MatrixRef& X, const Matrix& K);
-    Posterior meet(const Matrix& I) const;
+    // Conditions this prior on evidence with the information matrix I.
+    Posterior condition(const Matrix& I) const;
 
     Matrix L, DLt, solved;  // L^-1 X
   };

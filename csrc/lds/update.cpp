@@ -31,7 +31,8 @@ Texture maximise(Texture model, const Statistics& s, double floor) {
 bool survives_single(const Texture& model, const Column& xx, double yy) {
   if (!(model.r > 1e-15 && model.r < 1e15)) return false;
   const Matrix one = Matrix::Identity(model.n(), model.n());
-  const double on_r = std::min(1.0, 30.0 / model.m()) / model.r;  // many channels share that error
+  const double on_r =
+      std::min(1.0, 30.0 / model.m()) / model.r;  // that error averages over channels
   const Column precision = model.C.colwise().squaredNorm().transpose() * on_r +
                            divide(one, model.Q).diagonal().cwiseAbs() +
                            divide(one, model.S).diagonal().cwiseAbs();
@@ -45,7 +46,8 @@ std::vector<Texture> update(const TextureStack& models, const Sequences& Y, cons
   const Index K = models.count, n = models.n;
   const Workers workers = available.sized_for(K * n * n * (500.0 * n + 10 * models.m));
   std::vector<Precision> precision(K, Precision::full);
-  if (!sources && Y.suits_single()) {  // the present models foretell where float32 will do
+  if (!sources &&
+      Y.suits_single()) {  // the present models predict where float32 is accurate enough
     parallel_for(workers, K, [&](Index k, int) {
       const Texture model = models[k];
       const Column xx = model.S.diagonal() + model.mu.cwiseAbs2();

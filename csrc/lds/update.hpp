@@ -17,8 +17,8 @@ namespace dtcore {
 std::vector<Texture> update(const TextureStack& models, const Sequences& Y, const double* weights,
                             const Sources* sources, double floor, const Workers& workers);
 
-// Goes on from `now` by `momentum` times its change since `before`. Variances change by ratios, so
-// they stay positive.
+// Extrapolates from `now` by `momentum` times its change since `before`. Variances change by
+// ratios, so they stay positive.
 Texture extrapolate(Texture now, const Texture& before, double momentum, double floor);
 
 }  // namespace dtcore

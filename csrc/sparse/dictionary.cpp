@@ -61,7 +61,7 @@ Dictionary::Dictionary(const double* D, Index k, Index m, double l2, const Worke
   });
   for (Index j = 0; j < k; ++j) unit_ = std::max(unit_, K[j * stride_ + j] += l2);
 
-  float* rough = rough_gram_.reserve(k * stride_);
+  float* rough = single_gram_.reserve(k * stride_);
   for_batches(workers, k, [&](Index first, Index count, int) {
     for (Index j = first + 1; j < stride_; ++j) {
       for (Index i = first; i < std::min(j, first + count); ++i) {
@@ -98,7 +98,7 @@ void Dictionary::encode(const double* Y, Index N, double l1, const double* start
   for_batches(workers, N, [&](Index first, Index count, int worker) {
     if (!scratch[worker]) {
       scratch[worker].reset(
-          new Scratch{Lars({rough_gram_.data(), k_, stride_}, unit_), Exact(gram())});
+          new Scratch{Lars({single_gram_.data(), k_, stride_}, unit_), Exact(gram())});
     }
     auto& [lars, exact, correlations] = *scratch[worker];
     double* c = correlations.reserve(kBatch * stride_);

@@ -34,7 +34,7 @@ class Dictionary {
   Index k_, m_, stride_;
   Buffer<double> panels_;  // D', in panels of a few atoms
   Buffer<double> gram_;
-  Buffer<float> rough_gram_;  // K / unit_
+  Buffer<float> single_gram_;  // K / unit_
   double unit_ = 0;
 };
 

@@ -57,7 +57,7 @@ class Exact {
   static constexpr double kTolerance = 1e-12;
   static constexpr int kRefinements = 3;
 
-  // The rounding error in r. A search that goes on for long is chasing noise, and is allowed more.
+  // The rounding error in r. It grows with the rounds, as a long search is only fitting noise.
   double rounding(double largest, const double* x, Index round) const {
     double terms = largest;
     for (Index i = 0; i < active_.size(); ++i) {

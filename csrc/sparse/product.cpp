@@ -10,7 +10,7 @@ namespace {
 constexpr Index kBlock = 32;                  // rows in one task
 constexpr Index kGroup = 4 * kWidth<double>;  // values that the vector loops take at a time
 
-// The non-zeros of one row of X, and the rows of M that they weigh.
+// The non-zeros of one row of X, and the rows of M that they multiply.
 struct Terms {
   std::vector<double> weights;
   std::vector<const double*> rows;

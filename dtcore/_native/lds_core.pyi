@@ -22,10 +22,10 @@ class Plans:
     def audit(self, Y: Sequences, /) -> Array:
         """Each way of scoring, with its estimated error, (N, K, 5); see csrc/lds/score.hpp."""
 
-class Spread:
-    """What a source's expected log-likelihood loses against that of its mean video.
+class TraceTerms:
+    """The log-likelihood of each source's mean video, less its expected log-likelihood.
 
-    Both methods write the `wanted` entries of `out` (N, K); `least` needs `bounded`.
+    Both methods write the `wanted` entries of `out` (N, K); `lower_bound` needs `bounded`.
     See csrc/lds/expectation.hpp.
     """
 
@@ -39,10 +39,10 @@ class Spread:
         /,
     ) -> None: ...
     def exact(self, wanted: Array | None, out: Array, /) -> None: ...
-    def least(self, wanted: Array | None, out: Array, /) -> None: ...
+    def lower_bound(self, wanted: Array | None, out: Array, /) -> None: ...
 
-def log_peaks(models: Stack, frames: int, threads: int, /) -> Array:
-    """Each model's log-density at its own mean video."""
+def log_normalizers(models: Stack, frames: int, threads: int, /) -> Array:
+    """Each model's log normalising constant, which is its log-density at its own mean video."""
 
 def values32(Y: Sequences, threads: int, /) -> Array: ...
 def values64(Y: Sequences, threads: int, /) -> Array: ...
@@ -54,8 +54,10 @@ def smooth(
 ) -> tuple[Array, dict[int, tuple[Array, Array]]]:
     """Smoothed means, and covariances and cross-covariances for each length."""
 
-def posterior(scores: Array, weights: Array, sharpness: Array, /) -> tuple[Array, Array, Array]:
-    """Shares (N, K), log totals and labels; see csrc/lds/posterior.hpp."""
+def posterior(
+    scores: Array, weights: Array, inverse_temperature: Array, /
+) -> tuple[Array, Array, Array]:
+    """Responsibilities (N, K), log-sum-exps and labels; see csrc/lds/posterior.hpp."""
 
 def statistics(
     models: Stack, Y: Sequences, weights: Array, sources: _Sources | None, threads: int, /

@@ -37,7 +37,7 @@ def kl_divergence(sources: Any, models: Any, n_frames: int, *, n_jobs: int | Non
 
 def negative_entropy(stack: Stack, n_frames: int, threads: int) -> Array:
     """Each texture's expected log-likelihood under itself."""
-    return lds_core.log_peaks(stack, n_frames, threads) - n_frames * stack.m / 2
+    return lds_core.log_normalizers(stack, n_frames, threads) - n_frames * stack.m / 2
 
 
 def martin_distance(textures: Any, others: Any = None) -> Array:

@@ -104,9 +104,9 @@ class Evidence:
         planned = stack.K * stack.n**2 + 8 * self.threads * self.sources[0].n ** 2  # for each frame
         size = 8.0 * self.Y.longest * planned
         require_memory(size, work, "lower n_frames")
-        spread = lds_core.Spread(stack, self.Y, self.sources, bool(needs), self.threads)
+        spread = lds_core.TraceTerms(stack, self.Y, self.sources, bool(needs), self.threads)
         penalties = np.zeros((len(self), stack.K))
-        (spread.least if needs else spread.exact)(wanted, penalties)
+        (spread.lower_bound if needs else spread.exact)(wanted, penalties)
         if not np.isfinite(penalties).all():
             raise _explosion(self.Y.longest)
         scores = plans.score(self.Y, wanted, False, self.threads)

@@ -65,14 +65,14 @@ def test_error_estimates_cover_the_errors(core, rng):
         Y = d.sample(T, 9, rng)
         Y[-2:] = Y[-2:, :1] + rng.choice([0, 1]) * rng.standard_normal((2, T, 1))
         Y, values = Y.astype(np.float32), T * d.n_channels
-        careful, *quick = core.Plans(d.stack, [T], 1).audit(as_sequences(Y))[:, 0].T
+        reference, *information_form = core.Plans(d.stack, [T], 1).audit(as_sequences(Y))[:, 0].T
         # The reference has rounding of its own, which shows once an unstable model has exploded.
-        size, energy = values + np.abs(careful), np.sum((Y - d.mean) ** 2, axis=(1, 2)) / d.r
+        size, energy = values + np.abs(reference), np.sum((Y - d.mean) ** 2, axis=(1, 2)) / d.r
         noise = 1e-12 * size + 1e-14 * np.sqrt(size * energy)
-        for score, estimate in (quick[:2], quick[2:]):
-            assert not np.any((np.abs(score - careful) > estimate + noise) & (estimate < values))
-        assert np.all(np.abs(d.log_likelihood(Y.astype(float)) - careful) < 1e-9 * size + noise)
-        assert np.all(np.abs(d.log_likelihood(Y) - careful) < 1e-3 * values + noise)
+        for score, estimate in (information_form[:2], information_form[2:]):
+            assert not np.any((np.abs(score - reference) > estimate + noise) & (estimate < values))
+        assert np.all(np.abs(d.log_likelihood(Y.astype(float)) - reference) < 1e-9 * size + noise)
+        assert np.all(np.abs(d.log_likelihood(Y) - reference) < 1e-3 * values + noise)
 
 
 @pytest.mark.parametrize("floor", [1 / 12, 0.01, None])

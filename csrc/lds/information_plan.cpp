@@ -1,4 +1,4 @@
-#include "lds/quick_plan.hpp"
+#include "lds/information_plan.hpp"
 
 #include <cmath>
 
@@ -25,8 +25,8 @@ double reduce_to_echelon(Texture& model, std::vector<Index>& unit) {
   const Index n = model.n();
   if (n > model.m() || 20 * n < model.m() || (unit = pivot_channels(model.C)).empty()) return 1;
   const Matrix G = model.C(unit, Eigen::all), inverse = divide(Matrix::Identity(n, n), G);
-  const double condition = G.norm() * inverse.norm();
-  if (!(condition < 1e3 * n)) {
+  const double condition_number = G.norm() * inverse.norm();
+  if (!(condition_number < 1e3 * n)) {
     unit.clear();
     return 1;
   }
@@ -35,14 +35,14 @@ double reduce_to_echelon(Texture& model, std::vector<Index>& unit) {
   model.Q = symmetric(mul_t(mul(G, model.Q), G));
   model.mu = mul(G, model.mu);
   model.S = symmetric(mul_t(mul(G, model.S), G));
-  return condition;
+  return condition_number;
 }
 
 }  // namespace
 
-QuickPlan::QuickPlan(Texture model, const std::vector<Index>& lengths)
+InformationPlan::InformationPlan(Texture model, const std::vector<Index>& lengths)
     : n(model.n()), r(model.r), mean_energy(model.mean.squaredNorm()), mean(model.mean) {
-  const double condition = reduce_to_echelon(model, unit);
+  const double condition_number = reduce_to_echelon(model, unit);
   std::vector<bool> is_unit(model.m());
   for (Index channel : unit) is_unit[channel] = true;
   auto& all = std::get<std::vector<double>>(numbers_);
@@ -58,21 +58,21 @@ QuickPlan::QuickPlan(Texture model, const std::vector<Index>& lengths)
   // The kernel works on r a, so that its values have the size of the data.
   const auto append_root = [&](const Matrix& E) { append(all, square_root(E / r).transpose()); };
 
-  const double noise_log_peak = -0.5 * plan.model.m() * std::log(2 * EIGEN_PI * r);
-  std::vector<double> volumes{0};  // over the steps so far
+  const double noise_log_normalizer = -0.5 * plan.model.m() * std::log(2 * EIGEN_PI * r);
+  std::vector<double> log_dets{0};  // over the steps so far
   for (Index left = 1; left <= steps_; ++left) {
     const auto& into = plan.step(left);
     append(all, into.Ft);
     append_root(into.E);
-    volumes.push_back(volumes.back() + into.log_volume);
+    log_dets.push_back(log_dets.back() + into.log_det);
   }
-  const Rounding rounding(plan, lengths.back(), condition);
+  const Rounding rounding(plan, lengths.back(), condition_number);
   for (Index length : lengths) {
     const auto first = plan.start(length);
     const Index known = std::min(length - 1, steps_);
-    const double volume =
-        first.log_volume + volumes[known] + (length - 1 - known) * plan.step(length).log_volume;
-    starts[length] = {static_cast<Index>(all.size()), length * noise_log_peak - 0.5 * volume,
+    const double log_det =
+        first.log_det + log_dets[known] + (length - 1 - known) * plan.step(length).log_det;
+    starts[length] = {static_cast<Index>(all.size()), length * noise_log_normalizer - 0.5 * log_det,
                       plan.model.mu.dot(Column(mul(plan.step(length).I, first.x))),
                       rounding.starting(plan, length, first)};
     append_root(first.E);

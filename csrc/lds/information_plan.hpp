@@ -1,4 +1,4 @@
-// The plan for the quick likelihood, which needs only the smoother's backward pass.
+// The plan for the information-form likelihood, which needs only the smoother's backward pass.
 //
 // Integrating out the states from last to first, with a, E, F and I as in smoother.hpp and
 // x0 = (1 + S I[1])^-1 mu, gives the quadratic term of the likelihood as
@@ -9,7 +9,7 @@
 // picks one in which n rows of C are the identity and cost nothing. With E = L L', a frame takes
 // (m - n) n + 1.5 n^2 multiply-adds, against 2 m n + 3 n^2 for the filter of filter_plan.hpp.
 //
-// The price is cancellation where r is small beside the data. The plan therefore also measures how
+// The terms above cancel when r is small beside the data. The plan therefore also measures how
 // much it amplifies rounding, so that each score comes with an estimate of its error.
 #pragma once
 
@@ -22,18 +22,18 @@
 
 namespace dtcore {
 
-struct QuickPlan {
+struct InformationPlan {
   // What is particular to the first frame of a sequence of one length.
   struct Start {
-    Index at;         // in `numbers`: L' (n, n), then 2 x0
-    double log_peak;  // the log-density if the quadratic term were zero
-    double prior;     // mu' I x0
+    Index at;               // in `numbers`: L' (n, n), then 2 x0
+    double log_normalizer;  // the log-density if the quadratic term were zero
+    double prior;           // mu' I x0
     Rounding rounding;
   };
 
-  QuickPlan() = default;
+  InformationPlan() = default;
   // `lengths` is sorted, and holds the length of every sequence that will be scored.
-  QuickPlan(Texture model, const std::vector<Index>& lengths);
+  InformationPlan(Texture model, const std::vector<Index>& lengths);
 
   // All the matrices, column-major. They begin with C' for the `dense` channels.
   template <class T>

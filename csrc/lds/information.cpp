@@ -1,4 +1,4 @@
-#include "lds/quick.hpp"
+#include "lds/information.hpp"
 
 #include <utility>
 
@@ -9,10 +9,11 @@ namespace {
 
 constexpr Index kFlushed = 4;  // frames summed in the kernel's own precision
 
-// out = base + C' slab + F' later. Either product is left out if its lanes are null.
+// One step of the backward information recursion: out = base + C' slab + F' later.
+// Either product is left out if its lanes are null.
 template <class T, int SlabLanes = kLanes<T>>
-DTCORE_INLINE void recede(const QuickPlan& plan, const T* base, const T* slab, const T* Ft,
-                          const T* later, T* out) {
+DTCORE_INLINE void backward_step(const InformationPlan& plan, const T* base, const T* slab,
+                                 const T* Ft, const T* later, T* out) {
   using V = Vector<T>;
   const Index n = plan.n, *unit = plan.unit.data(), *dense = plan.dense.data();
   const Index depth = slab ? plan.dense.size() : 0;
@@ -31,9 +32,9 @@ DTCORE_INLINE void recede(const QuickPlan& plan, const T* base, const T* slab, c
   });
 }
 
-// |L' a|^2.
+// a' E a = |L' a|^2, where E = L L'.
 template <class T>
-DTCORE_INLINE Lanes<T> weigh(const T* Lt, Index n, const T* a) {
+DTCORE_INLINE Lanes<T> quadratic_form(const T* Lt, Index n, const T* a) {
   using V = Vector<T>;
   Lanes<T> total{};
   for_blocks<kTileRows>(n, [&](Index i0, auto height) DTCORE_LAMBDA {
@@ -47,13 +48,13 @@ DTCORE_INLINE Lanes<T> weigh(const T* Lt, Index n, const T* a) {
 
 // out = base + C' slab.
 template <class T, int SlabLanes = kLanes<T>>
-DTCORE_NOINLINE void project(const QuickPlan& plan, const T* base, const T* slab, T* out) {
-  recede<T, SlabLanes>(plan, base, slab, plan.numbers<T>(), nullptr, out);
+DTCORE_NOINLINE void project(const InformationPlan& plan, const T* base, const T* slab, T* out) {
+  backward_step<T, SlabLanes>(plan, base, slab, plan.numbers<T>(), nullptr, out);
 }
 
 // Calls visit(start, first, last) for each run of lanes whose sequences have one length.
 template <class T, class Visit>
-DTCORE_INLINE void for_lengths(const QuickPlan& plan, const Panel<T>& panel, Visit visit) {
+DTCORE_INLINE void for_lengths(const InformationPlan& plan, const Panel<T>& panel, Visit visit) {
   for (Index first = 0, last; first < panel.count; first = last) {
     for (last = panel.count; panel.length[last - 1] != panel.length[first];) --last;
     visit(plan.starts.at(panel.length[first]), first, last);
@@ -63,7 +64,7 @@ DTCORE_INLINE void for_lengths(const QuickPlan& plan, const Panel<T>& panel, Vis
 }  // namespace
 
 template <class T>
-void QuickLikelihood<T>::prepare(const QuickPlan& plan, const Panel<T>& panel) {
+void InformationLikelihood<T>::prepare(const InformationPlan& plan, const Panel<T>& panel) {
   std::array<double, L> offset;
   if (panel.centred) {
     offset.fill(plan.mean_energy);
@@ -72,19 +73,21 @@ void QuickLikelihood<T>::prepare(const QuickPlan& plan, const Panel<T>& panel) {
     offset = panel.write_offsets(plan.mean.data(), to);
   }
   const double precision = 1 / plan.r;
-  for_lengths(plan, panel, [&](const QuickPlan::Start start, Index first, Index last) {
+  for_lengths(plan, panel, [&](const InformationPlan::Start start, Index first, Index last) {
     const double length = panel.length[first];
-    const double least_share = 1.0 / (1 + ceil_div(panel.length[first] - 1, kFlushed));
+    const double least_fraction = 1.0 / (1 + ceil_div(panel.length[first] - 1, kFlushed));
     for (Index g = first; g < last; ++g) {
       energy_[g] = (panel.energy[g] + length * offset[g]) * precision;
-      error[g] = start.rounding.in_kernel<T>(energy_[g], energy_[g] * least_share);
+      error[g] = start.rounding.in_kernel<T>(energy_[g], energy_[g] * least_fraction);
     }
   });
 }
 
-// The origin is part of every frame, so its rounding would add up: it is projected in float64.
+// The origin (a sequence's temporal mean less the model's) is added to every frame, so its rounding
+// error would accumulate. It is therefore projected in float64.
 template <class T>
-void QuickLikelihood<T>::project_origin(const QuickPlan& plan, const Panel<T>& panel, T* out) {
+void InformationLikelihood<T>::project_origin(const InformationPlan& plan, const Panel<T>& panel,
+                                              T* out) {
   constexpr int kHalf = kLanes<double>;
   const Index n = plan.n;
   if (panel.centred) {
@@ -102,7 +105,7 @@ void QuickLikelihood<T>::project_origin(const QuickPlan& plan, const Panel<T>& p
 }
 
 template <class T>
-void QuickLikelihood<T>::run(const QuickPlan& plan, const Panel<T>& panel) {
+void InformationLikelihood<T>::run(const InformationPlan& plan, const Panel<T>& panel) {
   using V = Vector<T>;
   const Index n = plan.n, group = panel.group;
   const T* numbers = plan.numbers<T>();
@@ -112,7 +115,7 @@ void QuickLikelihood<T>::run(const QuickPlan& plan, const Panel<T>& panel) {
 
   std::array<double, L> explained{}, peak{};
   Lanes<T> recent{};  // the last few frames' part of `explained`
-  const auto count_in = [&](Lanes<T> part, int first, int last) {
+  const auto accumulate = [&](Lanes<T> part, int first, int last) {
     const auto lanes = spill<T>(part);
     for (int l = 0; l < L; ++l) {
       const double value = l >= first && l < last ? lanes[l] : 0;
@@ -123,43 +126,44 @@ void QuickLikelihood<T>::run(const QuickPlan& plan, const Panel<T>& panel) {
   project_origin(plan, panel, c_mean);
   Index running = panel.count;  // lanes end from the last, the shortest
   for (Index left = 1;; ++left) {
-    // A full group has a slab for each frame, and projects it on the way. Others share theirs.
+    // A full group has one slab for each frame, which `backward_step` projects. In a smaller group
+    // several frames share a slab, so it is projected once, beforehand.
     const Index first = (panel.frames - left) * group, column = first % L;
     const T* slab = panel.slab(first / L);
     if (group < L && (left == 1 || column + group == L)) project(plan, c_mean, slab, c);
     std::swap(a, later);
-    recede(plan, group < L ? c + column : c_mean, group < L ? nullptr : slab,
-           numbers + plan.step(std::max<Index>(left - 1, 1)), later, a);
-    if (left % kFlushed == 1 && left > 1) count_in(std::exchange(recent, {}), 0, running);
+    backward_step(plan, group < L ? c + column : c_mean, group < L ? nullptr : slab,
+                  numbers + plan.step(std::max<Index>(left - 1, 1)), later, a);
+    if (left % kFlushed == 1 && left > 1) accumulate(std::exchange(recent, {}), 0, running);
     if (left % 4096 == 0) check_cancelled();
     if (panel.length[running - 1] == left) {
       const T *Lt = numbers + plan.starts.at(left).at, *x0 = Lt + n * n;
-      Lanes<T> start = weigh(Lt, n, a);
+      Lanes<T> start = quadratic_form(Lt, n, a);
       start.add(0, n, coefficients(x0, 1), lanes_of(a));
-      count_in(std::exchange(recent, {}), 0, running);
+      accumulate(std::exchange(recent, {}), 0, running);
       const Index before = running;
       if (left == panel.frames) running = 0;
       while (running > 0 && panel.length[running - 1] == left) --running;
-      count_in(start, running, before);
+      accumulate(start, running, before);
       if (running == 0) break;
     }
-    weigh(numbers + plan.step(left) + n * n, n, a).each([&](int, int j, V v) {
+    quadratic_form(numbers + plan.step(left) + n * n, n, a).each([&](int, int j, V v) {
       recent.v[0][j] += v;
     });
   }
 
   const double precision = 1 / plan.r;
-  for_lengths(plan, panel, [&](const QuickPlan::Start start, Index first, Index last) {
+  for_lengths(plan, panel, [&](const InformationPlan::Start start, Index first, Index last) {
     for (Index g = first; g < last; ++g) {
       const double quadratic = energy_[g] + start.prior - explained[g] * precision;
-      log_likelihood[g] = start.log_peak - 0.5 * quadratic;
+      log_likelihood[g] = start.log_normalizer - 0.5 * quadratic;
       error[g] = start.rounding.in_kernel<T>(energy_[g], peak[g] * precision) +
                  start.rounding.in_plan(energy_[g], peak[g] * precision, quadratic);
     }
   });
 }
 
-template class QuickLikelihood<float>;
-template class QuickLikelihood<double>;
+template class InformationLikelihood<float>;
+template class InformationLikelihood<double>;
 
 }  // namespace dtcore

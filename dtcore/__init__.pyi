@@ -5,10 +5,10 @@ from .lds.distances import kl_divergence as kl_divergence
 from .lds.distances import martin_distance as martin_distance
 from .lds.em import fit_mixture as fit_mixture
 from .lds.em import fit_texture as fit_texture
+from .lds.em_solver import Fit as Fit
 from .lds.hem import reduce_mixture as reduce_mixture
 from .lds.hierarchy import Hierarchy as Hierarchy
 from .lds.hierarchy import build_hierarchy as build_hierarchy
-from .lds.loop import Fit as Fit
 from .lds.mixture import Mixture as Mixture
 from .lds.texture import DynamicTexture as DynamicTexture
 from .lds.texture import States as States

@@ -1,33 +1,33 @@
 """Comparing textures. Each argument is a list of textures, a mixture or a texture."""
 
-from typing import Any
-
 import numpy as np
 
 from dtcore._native import lds_core
-from dtcore.lds.evidence import Evidence
-from dtcore.lds.mixture import as_mixture
+from dtcore.lds.mixture import TexturesLike, as_mixture
 from dtcore.lds.stack import Stack
+from dtcore.lds.training_set import TrainingSet
 from dtcore.support.checks import Array, check_int
 from dtcore.support.resources import serial_blas, thread_count
 
-_STAND_IN_RADIUS = 0.99  # an unstable A is scaled to this for the Martin distance
+_STABILIZED_RADIUS = 0.99  # an unstable A is scaled to this for the Martin distance
 _EPSILON = np.finfo(float).eps
 
 
 def expected_log_likelihood(
-    sources: Any, models: Any, n_frames: int, *, n_jobs: int | None = None
+    sources: TexturesLike, models: TexturesLike, n_frames: int, *, n_jobs: int | None = None
 ) -> Array:
     """E[log p(y | model)] for sequences y of `n_frames` frames from each source.
 
     The result has shape (len(sources), len(models)).
     """
-    sources, models = _stacks(sources, models)
+    source_stack, model_stack = _stacks(sources, models)
     n_frames = check_int(n_frames, "n_frames")
-    return Evidence.of_textures(sources, n_frames, thread_count(n_jobs)).scores(models)
+    return TrainingSet.of_textures(source_stack, n_frames, thread_count(n_jobs)).scores(model_stack)
 
 
-def kl_divergence(sources: Any, models: Any, n_frames: int, *, n_jobs: int | None = None) -> Array:
+def kl_divergence(
+    sources: TexturesLike, models: TexturesLike, n_frames: int, *, n_jobs: int | None = None
+) -> Array:
     """KL(source || model) in nats, between distributions of sequences of `n_frames` frames."""
     sources = as_mixture(sources)
     expected = expected_log_likelihood(sources, models, n_frames, n_jobs=n_jobs)
@@ -40,7 +40,7 @@ def negative_entropy(stack: Stack, n_frames: int, threads: int) -> Array:
     return lds_core.log_normalizers(stack, n_frames, threads) - n_frames * stack.m / 2
 
 
-def martin_distance(textures: Any, others: Any = None) -> Array:
+def martin_distance(textures: TexturesLike, others: TexturesLike | None = None) -> Array:
     """`sqrt(-sum log cos^2 angle)`, over the angles between two infinite observability spaces.
 
     It depends on A and C alone, and is exact for stable systems. A system with spectral radius 1
@@ -66,11 +66,12 @@ def martin_distance(textures: Any, others: Any = None) -> Array:
 
 
 def _orthonormal_form(stack: Stack) -> tuple[Array, list[Array], Array]:
-    """C, the powers A, A^2, A^4, ... that matter, and the number of observable states, in the
-    basis where the observability matrix [C; CA; CA^2; ...] has orthonormal columns.
+    """The systems in the basis where the observability matrix [C; CA; ...] is orthonormal.
+
+    Returns C, the powers A, A^2, A^4, ... that are not negligible, and the observable ranks.
     """
     radius = np.abs(np.linalg.eigvals(stack.A)).max(axis=1)
-    shrink = np.where(radius < 1 - 1e-9, 1, _STAND_IN_RADIUS / np.maximum(radius, 0.5))
+    shrink = np.where(radius < 1 - 1e-9, 1, _STABILIZED_RADIUS / np.maximum(radius, 0.5))
     A = stack.A * shrink[:, None, None]
     padding = np.zeros((stack.K, stack.n, stack.n))
     R = np.linalg.qr(np.concatenate([stack.C, padding], axis=1), mode="r")
@@ -79,10 +80,10 @@ def _orthonormal_form(stack: Stack) -> tuple[Array, list[Array], Array]:
     unit = np.linalg.norm(R, axis=1, keepdims=True)
     unit[unit == 0] = 1
     _, sizes, basis = np.linalg.svd(R / unit)
-    seen = sizes > 1e-12 * sizes[:, :1]
-    forth = (sizes * seen)[:, :, None] * basis * unit
-    back = (basis / unit).mT * (seen / np.where(seen, sizes, 1))[:, None, :]
-    return stack.C @ back, _doublings(forth @ A @ back), seen.sum(axis=1)
+    observable = sizes > 1e-12 * sizes[:, :1]
+    to_basis = (sizes * observable)[:, :, None] * basis * unit
+    from_basis = (basis / unit).mT * (observable / np.where(observable, sizes, 1))[:, None, :]
+    return stack.C @ from_basis, _doublings(to_basis @ A @ from_basis), observable.sum(axis=1)
 
 
 def _doublings(A: Array) -> list[Array]:
@@ -94,7 +95,7 @@ def _doublings(A: Array) -> list[Array]:
     return powers
 
 
-def _stacks(first: Any, second: Any) -> tuple[Stack, Stack]:
+def _stacks(first: TexturesLike, second: TexturesLike) -> tuple[Stack, Stack]:
     left, right = as_mixture(first).stack, as_mixture(second).stack
     if left.m != right.m:
         raise ValueError(f"cannot compare textures of {left.m} channels with those of {right.m}")

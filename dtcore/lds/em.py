@@ -6,21 +6,20 @@ from typing import Any
 
 import numpy as np
 
-from dtcore.lds.evidence import Evidence, Model
+from dtcore.lds.em_settings import EM_SETTINGS
+from dtcore.lds.em_solver import EMSolver, Fit, checked_floor, component_counts, initial_model
 from dtcore.lds.least_squares import least_squares
-from dtcore.lds.loop import Fit, Loop, component_counts, initial_model
 from dtcore.lds.mixture import Mixture, as_mixture
-from dtcore.lds.sequences import as_sequences
+from dtcore.lds.sequences import SequencesLike, as_sequences
 from dtcore.lds.texture import DynamicTexture
-from dtcore.support.checks import Seed, as_generator, check_choice, check_float, check_int
+from dtcore.lds.training_set import MixtureParams, TrainingSet
+from dtcore.support.checks import Array, Seed, as_generator, check_choice, check_int
 from dtcore.support.progress import progress_bar
 from dtcore.support.resources import serial_blas, thread_count
 
-_START_FRAMES = 2500  # about as many as the principal components of the start need
-
 
 def fit_mixture(
-    Y: Any,
+    Y: SequencesLike,
     n_components: int | Iterable[int],
     n_states: int = 10,
     init: Mixture | None = None,
@@ -47,21 +46,23 @@ def fit_mixture(
     Y, rng = as_sequences(Y), as_generator(random_state)
     counts = component_counts(n_components, len(Y), "sequences")
     n_states = check_int(n_states, "n_states") if init is None else as_mixture(init).stack.n
-    floor = floor if floor is None else check_float(floor, "floor", positive=True)
+    floor = checked_floor(floor)
     with serial_blas, progress_bar("EM", None, progress) as advance:
         if init is None or floor is None:
-            count = max(int(_START_FRAMES / Y.lengths.mean()), 32)
-            few = Y if count >= len(Y) else Y.take(_spread(len(Y), count))
+            count = max(int(EM_SETTINGS.start_frames / Y.lengths.mean()), 32)
+            few = Y if count >= len(Y) else Y.take(_golden_ratio_indices(len(Y), count))
             stack, floor = least_squares(few, n_states, floor, rng)
-        evidence = replace(Evidence.of_sequences(Y, thread_count(n_jobs)), floor=floor)
+        data = replace(TrainingSet.of_sequences(Y, thread_count(n_jobs)), floor=floor)
         start = (
-            Model(stack, np.ones(1)) if init is None else initial_model(init, counts[0], evidence)
+            MixtureParams(stack, np.ones(1))
+            if init is None
+            else initial_model(init, counts[0], data)
         )
-        return Loop(evidence, max_iter, tol, rng, advance).best_fit(counts, start)
+        return EMSolver(data, max_iter, tol, rng, advance).best_fit(counts, start)
 
 
 def fit_texture(
-    Y: Any,
+    Y: SequencesLike,
     n_states: int = 10,
     method: str = "em",
     *,
@@ -81,12 +82,12 @@ def fit_texture(
         options: Any = {"n_jobs": n_jobs, "random_state": random_state, "progress": progress}
         fit = fit_mixture(Y, 1, n_states, None, max_iter, tol, floor, **options)
         return fit.mixture.components[0]
-    floor = floor if floor is None else check_float(floor, "floor", positive=True)
+    floor = checked_floor(floor)
     n_states, rng = check_int(n_states, "n_states"), as_generator(random_state)
     with serial_blas:
         return DynamicTexture.from_stack(least_squares(as_sequences(Y), n_states, floor, rng)[0])
 
 
-def _spread(total: int, count: int) -> Any:
-    """`count` indices by the golden ratio, which no period in the data's order can alias."""
+def _golden_ratio_indices(total: int, count: int) -> Array:
+    """About `count` well-spread indices. A fixed stride could alias with a period in the data."""
     return np.unique((np.arange(count) * 0.6180339887 % 1 * total).astype(int))

@@ -1,29 +1,45 @@
 """Hierarchical EM: reducing a mixture to fewer components without any data."""
 
-from collections.abc import Iterable
-from dataclasses import replace
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
 from dtcore._native import lds_core
 from dtcore.lds.distances import negative_entropy
-from dtcore.lds.evidence import Evidence, Model
+from dtcore.lds.em_solver import EMSolver, Fit, checked_floor, component_counts, initial_model
 from dtcore.lds.least_squares import least_squares
-from dtcore.lds.loop import Fit, Loop, component_counts, initial_model
-from dtcore.lds.mixture import Mixture, as_mixture
+from dtcore.lds.mixture import Mixture, TexturesLike, as_mixture
 from dtcore.lds.sequences import as_sequences
-from dtcore.support.checks import Seed, as_generator, check_choice, check_float, check_int
+from dtcore.lds.training_set import MixtureParams, TrainingSet
+from dtcore.support.checks import Array, Seed, as_generator, check_choice, check_float, check_int
 from dtcore.support.progress import progress_bar
 from dtcore.support.resources import serial_blas, thread_count
 
-_VIRTUAL_PER_BASE = 10.0  # fixed, so that assignments stay sharp as the collection grows
-_SEEDING_PAIRS = 100_000  # a budget for trying several candidates for each seed
+
+@dataclass(frozen=True)
+class HEMSettings:
+    """The tuning constants of HEM. Those of its solver are in `EMSettings`."""
+
+    #: Virtual sequences for each base texture. A fixed total would blur the assignments as the
+    #: collection grows.
+    virtual_per_texture: float = 10.0
+    #: The default variance floor, as a fraction of the least noise variance of the bases. They
+    #: carry noise of their own, so the floor only has to keep the linear solves well conditioned.
+    relative_floor: float = 1e-3
+    #: About how many pairs k-means++ may score in order to try several candidates for each seed.
+    seeding_pairs: int = 100_000
+    #: Sequences drawn from the bases to fit the one component that splitting starts from.
+    start_sequences: int = 256
+
+
+HEM_SETTINGS = HEMSettings()
 
 
 def reduce_mixture(
-    base: Mixture,
+    base: TexturesLike,
     n_components: int | Iterable[int],
     n_states: int | None = None,
     n_frames: int = 20,
@@ -64,64 +80,70 @@ def reduce_mixture(
     if isinstance(init, str):
         check_choice(init, "init", ("split",))
     with serial_blas, progress_bar("HEM", None, progress) as advance:
-        evidence = _evidence(base, n_frames, n_virtual, floor, votes, thread_count(n_jobs))
-        start: Any
+        data = _training_set(base, n_frames, n_virtual, floor, votes, thread_count(n_jobs))
+        start: Callable[[int], MixtureParams] | MixtureParams
         if init is None and n == base.stack.n:
-            start = partial(_seeds, evidence, rng=rng)
+            start = partial(_kmeans_plus_plus, data, rng=rng)
         elif init is None or init == "split":
-            draws = as_sequences(base.sample(n_frames, 256, rng))
-            start = Model(least_squares(draws, n, evidence.floor, rng)[0], np.ones(1))
+            draws = as_sequences(base.sample(n_frames, HEM_SETTINGS.start_sequences, rng))
+            start = MixtureParams(least_squares(draws, n, data.floor, rng)[0], np.ones(1))
         else:
-            start = initial_model(init, counts[0], evidence)
-        return Loop(evidence, max_iter, tol, rng, advance).best_fit(counts, start)
+            start = initial_model(init, counts[0], data)
+        return EMSolver(data, max_iter, tol, rng, advance).best_fit(counts, start)
 
 
-def assign_textures(mixture: Mixture, textures: Mixture, n_frames: int, threads: int) -> Any:
-    """The component of `mixture` that HEM's default E-step gives each of `textures`."""
-    scores = Evidence.of_textures(textures.stack, n_frames, threads).scores(mixture.stack)
-    return lds_core.posterior(scores, mixture.weights, np.full(len(scores), _VIRTUAL_PER_BASE))[2]
+def assign_textures(
+    mixture: Mixture,
+    textures: Mixture,
+    n_frames: int,
+    threads: int,
+    virtual_per_texture: float = HEM_SETTINGS.virtual_per_texture,
+) -> Array:
+    """The component of `mixture` that HEM's E-step gives each of `textures`."""
+    scores = TrainingSet.of_textures(textures.stack, n_frames, threads).scores(mixture.stack)
+    return lds_core.posterior(scores, mixture.weights, np.full(len(scores), virtual_per_texture))[2]
 
 
-def _evidence(
+def _training_set(
     base: Mixture, T: int, n_virtual: float | None, floor: float | None, votes: str, threads: int
-) -> Evidence:
+) -> TrainingSet:
     check_choice(votes, "votes", ("weights", "equal"))
-    evidence = Evidence.of_textures(base.stack, check_int(T, "n_frames"), threads)
-    each = _VIRTUAL_PER_BASE
+    data = TrainingSet.of_textures(base.stack, check_int(T, "n_frames"), threads)
+    each = HEM_SETTINGS.virtual_per_texture
     if n_virtual is not None:
         each = check_float(n_virtual, "n_virtual", positive=True) / len(base)
-    # The bases carry noise of their own, so the floor is only there to keep the solves sound.
-    floor = (
-        1e-3 * base.stack.r.min() if floor is None else check_float(floor, "floor", positive=True)
-    )
+    floor = checked_floor(floor) or HEM_SETTINGS.relative_floor * base.stack.r.min()
     relative, equal = np.maximum(base.weights * len(base), 1e-100), np.ones(len(base))
     if votes == "equal":
-        return replace(evidence, sharpness=each * relative, floor=floor)
-    return replace(evidence, votes=relative, sharpness=each * equal, floor=floor)
+        return replace(data, inverse_temperature=each * relative, floor=floor)
+    return replace(data, sample_weights=relative, inverse_temperature=each * equal, floor=floor)
 
 
-def _seeds(evidence: Evidence, K: int, rng: np.random.Generator) -> Model:
+def _kmeans_plus_plus(data: TrainingSet, K: int, rng: np.random.Generator) -> MixtureParams:
     """Greedy k-means++: each seed is the best of a few bases drawn by their divergence."""
-    sample = evidence.sample(max(8 * K, 1000), rng)
+    sample = data.sample(max(8 * K, 1000), rng)
     assert sample.sources is not None
     stack = sample.sources[0].take(sample.sources[1])
-    own = negative_entropy(stack, sample.Y.longest, sample.threads)
-    stack, mass = stack.ready_to_learn(evidence.floor), sample.mass
-    trials = int(np.clip(_SEEDING_PAIRS // (K * len(sample)), 2, 8))
+    own_scores = negative_entropy(stack, sample.Y.longest, sample.threads)
+    stack, counts = stack.regularized(data.floor), sample.effective_counts
+    trials = int(np.clip(HEM_SETTINGS.seeding_pairs // (K * len(sample)), 2, 8))
     seeds: list[int] = []
     nearest = np.full(len(sample), np.inf)
     while len(seeds) < K:
-        count = min(1 + len(seeds) // 4, K - len(seeds))  # later seeds hardly compete: batch them
+        # Later seeds rarely compete for the same items, so several are chosen from one batch.
+        count = min(1 + len(seeds) // 4, K - len(seeds))
         keys = rng.standard_exponential(len(sample)) / (
-            (mass * nearest if seeds else mass) + 1e-200
+            (counts * nearest if seeds else counts) + 1e-200
         )
         keys[seeds] = np.inf
         tried = np.argsort(keys)[: min(trials * count, len(sample) - len(seeds))]
-        nearer = partial(np.less, (own - nearest)[:, None])
-        divergence = np.maximum(own[:, None] - sample.scores(stack.take(tried), None, [nearer]), 0)
+        nearer = partial(np.less, (own_scores - nearest)[:, None])
+        divergence = np.maximum(
+            own_scores[:, None] - sample.scores(stack.take(tried), None, [nearer]), 0
+        )
         for _ in range(count):
             np.minimum(divergence, nearest[:, None], out=divergence)
-            best = np.argmin(np.where(np.isin(tried, seeds), np.inf, mass @ divergence))
+            best = np.argmin(np.where(np.isin(tried, seeds), np.inf, counts @ divergence))
             seeds.append(tried[best])
             nearest = divergence[:, best].copy()
-    return Model(stack.take(seeds), np.full(K, 1 / K))
+    return MixtureParams(stack.take(seeds), np.full(K, 1 / K))

@@ -3,12 +3,12 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import pairwise
-from typing import Any
+from typing import Literal, TypedDict, Unpack
 
 import numpy as np
 
 from dtcore.lds.hem import reduce_mixture
-from dtcore.lds.mixture import Mixture, as_mixture
+from dtcore.lds.mixture import Mixture, TexturesLike, as_mixture
 from dtcore.storage import storable
 from dtcore.support.checks import Array, Seed, as_generator, check_int
 
@@ -19,14 +19,31 @@ class Hierarchy:
     """Levels of clusters, finest first. Each cluster lies wholly inside one of the next level."""
 
     mixtures: list[Mixture]
-    #: (n_levels, len(base)): the cluster of each base component at each level.
     labels: Array = field(repr=False)
-    #: `parents[i][k]` is the cluster of level i + 1 that holds cluster k of level i.
     parents: list[Array] = field(repr=False)
 
 
+class HEMOptions(TypedDict, total=False):
+    """The options of `reduce_mixture` that `build_hierarchy` passes on."""
+
+    n_states: int | None
+    n_frames: int
+    n_virtual: float | None
+    init: Mixture | Literal["split"] | None
+    max_iter: int
+    tol: float
+    floor: float | None
+    votes: str
+    n_jobs: int | None
+    progress: bool | None
+
+
 def build_hierarchy(
-    base: Mixture, levels: Iterable[int] = (12, 6, 3), *, random_state: Seed = None, **options: Any
+    base: TexturesLike,
+    levels: Iterable[int] = (12, 6, 3),
+    *,
+    random_state: Seed = None,
+    **options: Unpack[HEMOptions],
 ) -> Hierarchy:
     """Reduces `base` to each number of clusters in turn. `options` go to `reduce_mixture`."""
     mixture, rng = as_mixture(base), as_generator(random_state)
@@ -40,7 +57,7 @@ def build_hierarchy(
     return Hierarchy([f.mixture for f in fits], np.array(labels), [f.labels for f in fits[1:]])
 
 
-def checked_levels(levels: Any) -> list[int]:
+def checked_levels(levels: int | Iterable[int]) -> list[int]:
     given = levels if isinstance(levels, Iterable) else [levels]
     sizes = [check_int(K, "each level") for K in given]
     if not sizes or any(finer <= coarser for finer, coarser in pairwise(sizes)):

@@ -20,7 +20,11 @@ def least_squares(
     frames = Y.frames()
     F, m = frames.shape
     size = 24.0 * (min(F, m) ** 2 + n * (F + m + 10 * n))
-    require_memory(size, f"Fitting {n:,} states to {F:,} frames of {m:,} values", "shrink the data")
+    require_memory(
+        size,
+        f"Fitting {n:,} states to {F:,} frames of {m:,} values",
+        "use fewer states, or fewer or smaller frames",
+    )
     mean, C, X, unexplained = _principal_components(frames, n)
     rank = C.shape[1]
     ends = np.cumsum(Y.lengths)
@@ -33,15 +37,15 @@ def least_squares(
         variance = np.trace(total) / F + unexplained
         floor = default_floor((change + unexplained) / m, variance / m, mean)
 
-    spread = total / F  # first frames are too few to give S
-    A, Q = np.zeros((rank, rank)), spread
+    covariance = total / F  # it stands in for S, since first frames are too few to estimate that
+    A, Q = np.zeros((rank, rank)), covariance
     if steps:
         ridge = max(floor, 1e-13 * np.trace(total))  # above the rounding of those differences
         A = np.linalg.solve(before + ridge * np.eye(rank), lag.T).T
         Q = (after - A @ lag.T - ridge * A @ A.T) / steps
     # With as many states as channels nothing is left to give r, and EM cannot leave r = 0.
     r = max(unexplained / (m - rank) if rank < m else 0.1 * np.linalg.eigvalsh(Q)[0], floor)
-    parts = (A, C, Q, np.asarray(r), first.mean(axis=0), spread, mean)
+    parts = (A, C, Q, np.asarray(r), first.mean(axis=0), covariance, mean)
     model = Stack(*(part[None] for part in parts)).resized(n)
     if rank < n:  # further states get small random columns, since EM never revives a zero one
         extra = np.arange(rank, n)
@@ -77,7 +81,7 @@ def _principal_components(frames: Array, n: int) -> tuple[Array, Array, Array, f
                 sums += ones[: len(block)] @ block
     if not np.isfinite(gram).all():
         raise ValueError("Y is too large to square in float64; scale it down")
-    if wide:  # either way, to the Gram matrix about the mean
+    if wide:  # both branches centre the Gram matrix on the mean
         gram -= gram.mean(axis=0)
         gram -= gram.mean(axis=1, keepdims=True)
     else:
@@ -101,9 +105,9 @@ def _principal_components(frames: Array, n: int) -> tuple[Array, Array, Array, f
 
 
 def _changes(frames: Array, step: int, dtype: np.dtype) -> Iterator[tuple[slice, Array]]:
-    """The frames less the first, which is near them all and exact for constant channels.
+    """The frames less the first, in blocks cut along their longer axis, which is put first.
 
-    They come in blocks, cut along their longer axis, which is put first.
+    The first frame is a cheap origin: it keeps the sums small, and makes constant channels zero.
     """
     wide, origin = frames.shape[1] > len(frames), frames[0].astype(dtype)
     for start in range(0, max(frames.shape), step):

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from dtcore._native import lds_core
-from dtcore.lds.sequences import Sequences, as_sequences
+from dtcore.lds.sequences import Sequences, SequencesLike, as_sequences
 from dtcore.lds.stack import Stack
 from dtcore.lds.texture import DynamicTexture
 from dtcore.storage import storable
@@ -26,7 +26,7 @@ class Mixture:
 
     stack: Stack
     weights: Array
-    _sizes: Array  # the number of states of each component
+    n_states: Array
 
     def __init__(
         self, components: Iterable[DynamicTexture], weights: ArrayLike | None = None
@@ -37,8 +37,11 @@ class Mixture:
         vars(self)["components"] = components
 
     def _adopt(self, stack: Stack, weights: ArrayLike | None, sizes: Array | None) -> None:
-        sizes = np.full(stack.K, stack.n) if sizes is None else sizes
-        vars(self).update(stack=stack.frozen(), weights=_shares(weights, stack.K), _sizes=sizes)
+        sizes = np.full(stack.K, stack.n) if sizes is None else np.array(sizes)
+        sizes.flags.writeable = False
+        vars(self).update(
+            stack=stack.frozen(), weights=_normalized(weights, stack.K), n_states=sizes
+        )
 
     @classmethod
     def from_stack(
@@ -53,18 +56,18 @@ class Mixture:
     def pool(cls, mixtures: Iterable["Mixture"], weights: ArrayLike | None = None) -> Self:
         """All the components of `mixtures`. Each mixture counts equally by default."""
         mixtures = _items([as_mixture(each) for each in mixtures], Mixture, "mixtures")
-        shares = zip(_shares(weights, len(mixtures)), mixtures, strict=True)
+        weighted = zip(_normalized(weights, len(mixtures)), mixtures, strict=True)
         return cls.from_stack(
             Stack.join([each.stack for each in mixtures]),
-            np.concatenate([share * each.weights for share, each in shares]),
-            np.concatenate([each._sizes for each in mixtures]),
+            np.concatenate([weight * each.weights for weight, each in weighted]),
+            np.concatenate([each.n_states for each in mixtures]),
         )
 
     @cached_property
     def components(self) -> tuple[DynamicTexture, ...]:
         return tuple(
             DynamicTexture.from_stack(self.stack.take(slice(k, k + 1)).resized(n))
-            for k, n in enumerate(self._sizes)
+            for k, n in enumerate(self.n_states)
         )
 
     def __len__(self) -> int:
@@ -81,10 +84,10 @@ class Mixture:
         raise AttributeError("a Mixture is immutable")
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return self.from_stack, (self.stack, self.weights, self._sizes)
+        return self.from_stack, (self.stack, self.weights, self.n_states)
 
     def __stored__(self) -> dict[str, Array]:
-        return {**self.stack._asdict(), "weights": self.weights, "n_states": self._sizes}
+        return {**self.stack._asdict(), "weights": self.weights, "n_states": self.n_states}
 
     @classmethod
     def __restore__(cls, state: dict[str, Array]) -> Self:
@@ -96,7 +99,7 @@ class Mixture:
     @property
     def n_parameters(self) -> int:
         """Free parameters, less the n^2 of each component that only choose its state basis."""
-        n, m = self._sizes, self.stack.m
+        n, m = self.n_states, self.stack.m
         return int(np.sum(m * n + n * (n + 2) + m + 2)) - 1
 
     def scores(self, Y: Sequences, threads: int, *, contenders_only: bool = False) -> Array:
@@ -109,35 +112,35 @@ class Mixture:
             vars(self)["_plans"] = Y.longest, plans
         return plans.score(Y, None, contenders_only, threads)
 
-    def component_log_likelihood(self, Y: Any, *, n_jobs: int | None = None) -> Array:
+    def component_log_likelihood(self, Y: SequencesLike, *, n_jobs: int | None = None) -> Array:
         """The log-density of each sequence under each component, (N, K)."""
         Y = as_sequences(Y, self.stack.m)
         scores = self.scores(Y, thread_count(n_jobs))
         return scores[0] if Y.form == "one" else scores
 
-    def _posterior(self, Y: Any, n_jobs: int | None) -> tuple[Any, ...]:
+    def _posterior(self, Y: SequencesLike, n_jobs: int | None) -> tuple[Any, ...]:
         Y = as_sequences(Y, self.stack.m)
         scores = self.scores(Y, thread_count(n_jobs), contenders_only=self.weights.min() > 1e-9)
         results = lds_core.posterior(scores, self.weights, np.ones(len(Y)))
         return tuple(each[0] for each in results) if Y.form == "one" else results
 
-    def predict_proba(self, Y: Any, *, n_jobs: int | None = None) -> Array:
+    def predict_proba(self, Y: SequencesLike, *, n_jobs: int | None = None) -> Array:
         """The probability that each sequence came from each component, (N, K)."""
-        shares = self._posterior(Y, n_jobs)[0]
-        return np.divide(shares, shares.sum(axis=-1, keepdims=True), out=shares)
+        proba = self._posterior(Y, n_jobs)[0]
+        return np.divide(proba, proba.sum(axis=-1, keepdims=True), out=proba)
 
-    def log_likelihood(self, Y: Any, *, n_jobs: int | None = None) -> Any:
+    def log_likelihood(self, Y: SequencesLike, *, n_jobs: int | None = None) -> Array | float:
         """The log-density of each sequence, (N,)."""
         return self._posterior(Y, n_jobs)[1]
 
-    def predict(self, Y: Any, *, n_jobs: int | None = None) -> Any:
+    def predict(self, Y: SequencesLike, *, n_jobs: int | None = None) -> Array | int:
         """The most probable component for each sequence, (N,)."""
         return self._posterior(Y, n_jobs)[2]
 
-    def bic(self, Y: Any, *, n_jobs: int | None = None) -> float:
+    def bic(self, Y: SequencesLike, *, n_jobs: int | None = None) -> float:
         """The Bayesian information criterion, with a sequence as one sample. Lower is better."""
         scores = np.atleast_1d(self.log_likelihood(Y, n_jobs=n_jobs))
-        return information_criterion(self, scores.sum(), len(scores))
+        return information_criterion(self, float(scores.sum()), len(scores))
 
     def sample(
         self,
@@ -146,7 +149,7 @@ class Mixture:
         random_state: Seed = None,
         *,
         return_labels: bool = False,
-    ) -> Any:
+    ) -> Array | tuple[Array, Array]:
         """Sequences as in `DynamicTexture.sample`; with `return_labels`, their components too."""
         T, rng = check_int(n_frames, "n_frames"), as_generator(random_state)
         N = 1 if n_sequences is None else check_int(n_sequences, "n_sequences")
@@ -158,11 +161,14 @@ class Mixture:
         return (Y[which], labels[which]) if return_labels else Y[which]
 
 
+TexturesLike: TypeAlias = Mixture | DynamicTexture | Iterable[DynamicTexture]
+
+
 def information_criterion(mixture: Mixture, log_likelihood: float, n_sequences: float) -> float:
     return float(mixture.n_parameters * np.log(n_sequences) - 2 * log_likelihood)
 
 
-def as_mixture(textures: Mixture | DynamicTexture | Iterable[DynamicTexture]) -> Mixture:
+def as_mixture(textures: TexturesLike) -> Mixture:
     """A mixture as it is, or one or more textures with equal weights."""
     if isinstance(textures, Mixture):
         return textures
@@ -179,15 +185,15 @@ def _items(values: Any, kind: type, name: str) -> tuple[Any, ...]:
     return items
 
 
-def _shares(weights: ArrayLike | None, count: int) -> Array:
-    shares = check_real_array(np.ones(count) if weights is None else weights, "weights").astype(
-        float
-    )
-    if shares.shape != (count,):
-        raise ValueError(f"weights must have shape {(count,)}, not {shares.shape}")
-    if shares.min() < 0 or shares.max() == 0:
+def _normalized(weights: ArrayLike | None, count: int) -> Array:
+    """The weights, checked, as a read-only copy that sums to one."""
+    values = np.ones(count) if weights is None else check_real_array(weights, "weights")
+    values = values.astype(float)
+    if values.shape != (count,):
+        raise ValueError(f"weights must have shape {(count,)}, not {values.shape}")
+    if values.min() < 0 or values.max() == 0:
         raise ValueError("weights must not be negative, nor all zero")
-    if abs(shares.sum() - 1) > 1e-12:  # so that saving and loading changes no bit
-        shares /= shares.sum()
-    shares.flags.writeable = False
-    return shares
+    if abs(values.sum() - 1) > 1e-12:  # so that saving and loading changes no bit
+        values /= values.sum()
+    values.flags.writeable = False
+    return values

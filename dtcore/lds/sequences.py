@@ -1,9 +1,11 @@
 """The one view through which the core reads data, and the inputs that become it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from dtcore._native import lds_core
 from dtcore.support.checks import Array, check_real_array
@@ -12,8 +14,11 @@ from dtcore.support.resources import require_memory
 
 @dataclass(frozen=True, eq=False)
 class Sequences:
-    """Channel j of frame t of sequence i lies `offsets[i] + t * frame_stride + channels[j]` bytes
-    from the first element of `buffer`. csrc/lds/sequences.hpp defines the three adjustments.
+    """N sequences of m channels, read in place from one buffer.
+
+    Channel j of frame t of sequence i lies `offsets[i] + t * frame_stride + channels[j]` bytes
+    from the first element of `buffer`. csrc/lds/sequences.hpp defines `scale`, `center` and
+    `contrast_floors`, which adjust the values as they are read.
     """
 
     buffer: Array
@@ -48,7 +53,7 @@ class Sequences:
         if self.form is not None:
             return self.buffer.reshape(-1, self.m)
         size = float(self.lengths.sum()) * self.m * (4 if single else 8)
-        require_memory(size, f"Copying {len(self):,} sequences", "use a larger step or less video")
+        require_memory(size, f"Copying {len(self):,} sequences", "use fewer patches or less video")
         return (lds_core.values32 if single else lds_core.values64)(self, threads)
 
     def shaped(self, rows: Array) -> Any:
@@ -56,6 +61,10 @@ class Sequences:
         if self.form == "list":
             return np.split(rows, np.cumsum(self.lengths[:-1]))
         return rows if self.form == "one" else rows.reshape(len(self), -1, rows.shape[1])
+
+
+#: (N, T, m), one (T, m) sequence, a list of (T_i, m) sequences, or a view of patches.
+SequencesLike: TypeAlias = ArrayLike | Sequence[ArrayLike] | Sequences
 
 
 def readable(array: Array) -> Array:

@@ -1,78 +1,83 @@
-"""Growing a mixture by splitting components, and cutting it back.
+"""Growing a mixture by splitting components, and pruning it.
 
 Every component is split on trial, and EM is run on each pair alone, which costs two scores an item
-however large the mixture is. Only splits that gain a fair share of the best are kept. Splitting
-all of them, as the paper does, spends components on groups that need none.
+however large the mixture is. Only splits that gain a set fraction of the best gain are kept.
+Splitting all of them, as the paper does, spends components on groups that need none.
 """
 
 import numpy as np
 
 from dtcore._native import lds_core
-from dtcore.lds.ascent import Ascent
-from dtcore.lds.evidence import Evidence, Model
+from dtcore.lds.em_settings import EM_SETTINGS
+from dtcore.lds.em_state import EMState
 from dtcore.lds.stack import Stack
+from dtcore.lds.training_set import MixtureParams, TrainingSet
 from dtcore.support.checks import Array
 
-_TRIAL_STEPS = 4
 
-
-def split(evidence: Evidence, parent: Ascent, most: int, share: float) -> Model:
-    """The model with 1 to `most` more components, by splits that gain this `share` of the best."""
-    model, assigned = parent.model, parent.assigned
-    K, order = len(model.weights), np.argsort(assigned.labels, kind="stable")
-    evidence, labels = evidence.take(order), assigned.labels[order]
-    before = assigned.scores[order, labels] * evidence.mass
+def split(data: TrainingSet, parent: EMState, max_new: int, min_gain: float) -> MixtureParams:
+    """Adds 1 to `max_new` components, by the splits that gain `min_gain` times the best gain."""
+    model, posterior = parent.model, parent.posterior
+    K, order = len(model.weights), np.argsort(posterior.labels, kind="stable")
+    data, labels = data.take(order), posterior.labels[order]
+    before = posterior.scores[order, labels] * data.effective_counts
     parents = np.repeat(np.arange(K), 2)
     wanted = labels[:, None] == parents
 
-    halves = _halves(evidence, model.stack, labels, wanted)
-    state = Ascent.start(evidence, evidence.update(model.stack.take(parents), halves), wanted)
-    for _ in range(_TRIAL_STEPS - 1):
-        state = state.step(evidence, wanted)
-    pairs, trial = state.model, state.assigned
-    together = np.bincount(parents, pairs.weights)
+    halves = _halves(data, model.stack, labels, wanted)
+    state = EMState.start(data, data.m_step(model.stack.take(parents), halves), wanted)
+    for _ in range(EM_SETTINGS.split_trial_steps - 1):
+        state = state.step(data, wanted)
+    pairs, trial = state.model, state.posterior
+    pair_weights = np.bincount(parents, pairs.weights)
 
-    after = trial.totals - evidence.votes * np.log(together[labels])
+    after = trial.objective_terms - data.sample_weights * np.log(pair_weights[labels])
     gains = np.bincount(labels, after - before, minlength=K)
-    sizes = trial.shares.sum(axis=0).reshape(K, 2)
+    sizes = trial.responsibilities.sum(axis=0).reshape(K, 2)
     gains = np.where(sizes.min(axis=1) >= 0.5, gains, -np.inf)
     ranked = np.lexsort((-model.weights, -gains))
-    enough = share * gains.max() if gains.max() > 0 else -np.inf
-    chosen = np.isin(np.arange(K), ranked[: np.clip(np.sum(gains > enough), 1, most)])
+    enough = min_gain * gains.max() if gains.max() > 0 else -np.inf
+    chosen = np.isin(np.arange(K), ranked[: np.clip(np.sum(gains > enough), 1, max_new)])
     twins = chosen[parents]
-    weights = ((model.weights / together)[parents] * pairs.weights)[twins]
-    return Model(
+    weights = ((model.weights / pair_weights)[parents] * pairs.weights)[twins]
+    return MixtureParams(
         Stack.join([model.stack.take(~chosen), pairs.stack.take(twins)]),
         np.concatenate([model.weights[~chosen], weights]),
     )
 
 
-def prune(evidence: Evidence, state: Ascent, count: int) -> Model:
-    """The model without the `count` components that their items miss least, after an M-step."""
-    (stack, weights), scores = state.model, state.assigned.scores
-    joint, kept = scores * evidence.sharpness[:, None] + np.log(weights), np.ones(stack.K, bool)
+def prune(data: TrainingSet, state: EMState, count: int) -> MixtureParams:
+    """Removes the `count` components whose loss costs the objective least; then an M-step."""
+    (stack, weights), scores = state.model, state.posterior.scores
+    joint, kept = (
+        scores * data.inverse_temperature[:, None] + np.log(weights),
+        np.ones(stack.K, bool),
+    )
     for _ in range(count):
         second, first = np.partition(joint, -2, axis=1)[:, -2:].T
-        losses = np.bincount(joint.argmax(axis=1), evidence.votes * (first - second), stack.K)
+        losses = np.bincount(joint.argmax(axis=1), data.sample_weights * (first - second), stack.K)
         worst = np.where(kept, losses, np.inf).argmin()
         kept[worst], joint[:, worst] = False, -np.inf
-    shares = lds_core.posterior(scores[:, kept], weights[kept], evidence.sharpness)[0]
-    return evidence.update(stack.take(kept), shares)
+    responsibilities = lds_core.posterior(scores[:, kept], weights[kept], data.inverse_temperature)[
+        0
+    ]
+    return data.m_step(stack.take(kept), responsibilities)
 
 
-def _halves(evidence: Evidence, stack: Stack, labels: Array, wanted: Array) -> Array:
-    """Shares (N, 2K) that cut each component's items, which are adjacent, into equal halves.
+def _halves(data: TrainingSet, stack: Stack, labels: Array, wanted: Array) -> Array:
+    """Responsibilities, (N, 2K), that cut each component's items into equal halves.
 
-    They are ranked by their preference for the dominant column of C scaled by 1.01 over 0.99.
+    The items must be sorted by label. Each component is perturbed by scaling the dominant column of
+    C by 1.01 and by 0.99, and its items are ranked by which of the two they prefer.
     """
     K, items = stack.K, np.arange(len(labels))
     dominant = np.argmax(np.diagonal(stack.S + stack.Q, 0, 1, 2) * np.sum(stack.C**2, 1), axis=1)
     twins = stack.take(np.repeat(np.arange(K), 2))
     twins.C[np.arange(2 * K), :, dominant.repeat(2)] *= np.tile([1.01, 0.99], K)[:, None]
-    scores = evidence.scores(twins, wanted)
+    scores = data.scores(twins, wanted)
     order = np.lexsort((scores[items, 2 * labels + 1] - scores[items, 2 * labels], labels))
     counts = np.bincount(labels, minlength=K)
     middle = np.cumsum(counts) - counts / 2
-    shares = np.zeros(wanted.shape)
-    shares[order, 2 * labels + (items + 0.5 > middle[labels])] = 1
-    return shares
+    responsibilities = np.zeros(wanted.shape)
+    responsibilities[order, 2 * labels + (items + 0.5 > middle[labels])] = 1
+    return responsibilities

@@ -99,7 +99,7 @@ class Stack(NamedTuple):
     def mean_videos(self, n_frames: int) -> Array:
         """The mean of each texture's frames, (K, n_frames, m)."""
         work = f"The mean videos of {self.K:,} textures"
-        require_memory(8.0 * self.K * n_frames * (self.m + self.n), work, "lower n_frames")
+        require_memory(8.0 * self.K * n_frames * (self.m + self.n), work, "use fewer frames")
         states = np.empty((self.K, n_frames, self.n))
         states[:, 0] = self.mu
         with np.errstate(over="ignore", invalid="ignore"):
@@ -109,7 +109,7 @@ class Stack(NamedTuple):
         videos += self.mean[:, None]
         return videos
 
-    def ready_to_learn(self, floor: float) -> "Stack":
+    def regularized(self, floor: float) -> "Stack":
         """These textures with states in about the data's units, and no variance below `floor`."""
         norms = np.linalg.norm(self.C, axis=1)
         unit = np.where((norms > 0) & ((norms < 0.1) | (norms > 10)), norms, 1)

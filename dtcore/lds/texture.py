@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from dtcore._native import lds_core
-from dtcore.lds.sequences import Sequences, as_sequences
+from dtcore.lds.sequences import Sequences, SequencesLike, as_sequences
 from dtcore.lds.stack import Stack, square_root
 from dtcore.storage import storable
 from dtcore.support.checks import (
@@ -25,9 +25,9 @@ from dtcore.support.resources import require_memory, thread_count
 class States:
     """Gaussian estimates of the state. Covariances depend on a sequence's length alone."""
 
-    means: Array  #: (N, T, n), or (T, n) for one sequence
-    covariances: Array  #: (T, n, n)
-    cross_covariances: Array | None = None  #: (T - 1, n, n): cov(x[t+1], x[t]), from `smooth`
+    means: Array
+    covariances: Array
+    cross_covariances: Array | None = None
 
 
 @storable
@@ -81,13 +81,13 @@ class DynamicTexture:
     def stack(self) -> Stack:
         return Stack(*(np.asarray(getattr(self, name))[None] for name in Stack._fields))
 
-    def log_likelihood(self, Y: Any, *, n_jobs: int | None = None) -> Any:
+    def log_likelihood(self, Y: SequencesLike, *, n_jobs: int | None = None) -> Array | float:
         """The log-density of each sequence, (N,); a float for one sequence."""
         Y, threads = as_sequences(Y, self.n_channels), thread_count(n_jobs)
         scores = lds_core.Plans(self.stack, Y.lengths, threads).score(Y, None, False, threads)
         return float(scores[0, 0]) if Y.form == "one" else scores[:, 0]
 
-    def filter(self, Y: Any, *, n_jobs: int | None = None) -> Any:
+    def filter(self, Y: SequencesLike, *, n_jobs: int | None = None) -> States | list[States]:
         """`States` given the frames so far; a list of them for a list of sequences."""
         Y = self._for_states(Y)
         means, covariances = lds_core.filter(self.stack, Y, thread_count(n_jobs))
@@ -95,7 +95,7 @@ class DynamicTexture:
             return [States(x, covariances[: len(x)]) for x in Y.shaped(means)]
         return States(Y.shaped(means), covariances)
 
-    def smooth(self, Y: Any, *, n_jobs: int | None = None) -> Any:
+    def smooth(self, Y: SequencesLike, *, n_jobs: int | None = None) -> States | list[States]:
         """`States` given all the frames; a list of them for a list of sequences."""
         Y = self._for_states(Y)
         means, by_length = lds_core.smooth(self.stack, Y, thread_count(n_jobs))
@@ -103,7 +103,7 @@ class DynamicTexture:
             return [States(x, *by_length[len(x)]) for x in Y.shaped(means)]
         return States(Y.shaped(means), *by_length[Y.longest])
 
-    def _for_states(self, Y: Any) -> Sequences:
+    def _for_states(self, Y: SequencesLike) -> Sequences:
         Y, n = as_sequences(Y, self.n_channels), self.n_states
         size = 8.0 * n * (Y.lengths.sum() + 2.0 * n * np.unique(Y.lengths).sum())
         require_memory(size, "Estimating the states", "pass fewer or shorter sequences")
@@ -127,7 +127,9 @@ class DynamicTexture:
         Y += x.transpose(1, 0, 2) @ self.C.T
         return Y[0] if n_sequences is None else Y
 
-    def forecast(self, Y: Any, n_steps: int, *, n_jobs: int | None = None) -> tuple[Any, Any]:
+    def forecast(
+        self, Y: SequencesLike, n_steps: int, *, n_jobs: int | None = None
+    ) -> tuple[Array, Array] | tuple[list[Array], list[Array]]:
         """Means (N, n_steps, m) and variances (n_steps, m) of the frames that follow `Y`.
 
         One sequence drops N. A list of sequences gives two lists.
@@ -135,11 +137,11 @@ class DynamicTexture:
         n_steps = check_int(n_steps, "n_steps")
         states = self.filter(Y, n_jobs=n_jobs)
         if isinstance(states, States):
-            return self._continue(states, n_steps)
-        means, variances = zip(*(self._continue(each, n_steps) for each in states), strict=True)
+            return self._propagate(states, n_steps)
+        means, variances = zip(*(self._propagate(each, n_steps) for each in states), strict=True)
         return list(means), list(variances)
 
-    def _continue(self, states: States, n_steps: int) -> tuple[Array, Array]:
+    def _propagate(self, states: States, n_steps: int) -> tuple[Array, Array]:
         x, P = states.means[..., -1, :], states.covariances[-1]
         size = 16.0 * n_steps * self.n_channels * (x.size / self.n_states + 1)
         require_memory(size, "The forecast", "lower n_steps")
@@ -157,7 +159,7 @@ class DynamicTexture:
         """
         fps = check_float(fps, "fps", positive=True)
         cycles = check_real_array(frequencies, "frequencies").astype(np.float64) / fps
-        # A hair outside the unit circle, so that a pole on it gives a huge value and no error.
+        # z lies just outside the unit circle, so a pole on it gives a huge value and no error.
         z = (1 + 1e-14) * np.exp(2j * np.pi * cycles.reshape(-1, 1, 1))
         B, G, power = np.linalg.qr(self.C, mode="r"), square_root(self.Q), []
         for block in np.array_split(z, 1 + z.size * self.n_states**2 // 2**20):

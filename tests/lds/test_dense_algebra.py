@@ -40,8 +40,8 @@ def test_likelihood(seed, sizes, m, lengths):
     assert mixture.components[0].log_likelihood(Y[0]) == pytest.approx(expected[0, 0], rel=1e-9)
     total = np.logaddexp.reduce(expected + np.log(mixture.weights), axis=1)
     np.testing.assert_allclose(mixture.log_likelihood(Y), total, rtol=1e-9)
-    shares = np.exp(expected - total[:, None]) * mixture.weights
-    np.testing.assert_allclose(mixture.predict_proba(Y), shares, atol=1e-8)
+    responsibilities = np.exp(expected - total[:, None]) * mixture.weights
+    np.testing.assert_allclose(mixture.predict_proba(Y), responsibilities, atol=1e-8)
     assert np.array_equal(mixture.predict(Y), expected.argmax(1))
     single = mixture.component_log_likelihood([y.astype(np.float32) for y in Y])
     assert np.all(1e-3 * m * np.array(lengths) >= np.abs(single - expected).T)

@@ -7,8 +7,8 @@ from scipy.special import logsumexp
 from sklearn.metrics import adjusted_rand_score
 
 from dtcore import Mixture, build_hierarchy, expected_log_likelihood, kl_divergence, reduce_mixture
-from dtcore.lds.evidence import Evidence, Model
 from dtcore.lds.hem import assign_textures
+from dtcore.lds.training_set import MixtureParams, TrainingSet
 
 
 def relative(d, rng, distance=0.03):
@@ -31,6 +31,8 @@ def test_regroups_families_whatever_their_state_bases(rng, sizes, options):
     assert np.diff(fit.history).min() > -1e-9
     np.testing.assert_allclose(np.sort(fit.mixture.weights), np.sort(sizes) / sum(sizes))
     assert np.array_equal(assign_textures(fit.mixture, base, 20, 1), fit.labels)
+    by_weight_alone = assign_textures(fit.mixture, base, 20, 1, virtual_per_texture=1e-300)
+    assert np.all(by_weight_alone == np.log(fit.mixture.weights).argmax())
 
 
 @pytest.mark.parametrize(
@@ -59,19 +61,19 @@ def test_history_is_the_objective_on_all_the_bases(rng):
     assert np.diff(fit.history).min() > -1e-9
 
 
-@pytest.mark.parametrize("sharpness", [0.01, 10])
-def test_pairs_that_the_e_step_skips_have_no_weight(core, rng, sharpness):
+@pytest.mark.parametrize("inverse_temperature", [0.01, 10])
+def test_pairs_that_the_e_step_skips_have_no_weight(core, rng, inverse_temperature):
     pool = [nasty_texture(rng) for _ in range(300)]
     for m in (2, 12, 25):
         textures = [d for d in pool if d.n_channels == m]
         stack = Mixture(textures + [relative(d, rng, 1e-4) for d in textures]).stack
-        evidence = Evidence.of_textures(stack, 5, 1)
-        evidence = replace(evidence, sharpness=np.full(stack.K, sharpness))
-        model = Model(stack.take(slice(20)), rng.dirichlet(np.full(20, 0.1)))
-        exact = core.posterior(evidence.scores(model.stack), model.weights, evidence.sharpness)
-        assigned = evidence.assign(model)
-        np.testing.assert_allclose(assigned.totals, exact[1], rtol=1e-8)
-        np.testing.assert_allclose(assigned.shares, exact[0], atol=1e-5)
+        data = TrainingSet.of_textures(stack, 5, 1)
+        data = replace(data, inverse_temperature=np.full(stack.K, inverse_temperature))
+        model = MixtureParams(stack.take(slice(20)), rng.dirichlet(np.full(20, 0.1)))
+        exact = core.posterior(data.scores(model.stack), model.weights, data.inverse_temperature)
+        posterior = data.e_step(model)
+        np.testing.assert_allclose(posterior.objective_terms, exact[1], rtol=1e-8)
+        np.testing.assert_allclose(posterior.responsibilities, exact[0], atol=1e-5)
 
 
 def test_bic_finds_the_planted_number():

@@ -98,3 +98,10 @@ def test_models_are_immutable(rng):
             setattr(model, name, 0)
         with pytest.raises(ValueError, match="read-only"):
             getattr(model, name)[0] = 0
+
+
+def test_a_mixture_reports_each_components_states(rng):
+    mixture = Mixture([random_texture(rng, n, 4) for n in (3, 1)])
+    for each in (mixture, Mixture.pool([mixture]), pickle.loads(pickle.dumps(mixture))):
+        assert each.n_states.tolist() == [3, 1]
+        assert not each.n_states.flags.writeable

@@ -1,0 +1,171 @@
+"""What a mixture is fitted to: sequences for EM, or base textures for HEM.
+
+Both maximise
+
+    sum_i sample_weights[i] log sum_k weights[k] exp(inverse_temperature[i] scores[i, k])
+
+where a score is a log-likelihood (EM) or an expected log-likelihood (HEM). In EM the sample weights
+and the inverse temperature are 1. In HEM the latter is a base's number of virtual sequences.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from dtcore._native import lds_core
+from dtcore.lds.sequences import Sequences, as_sequences
+from dtcore.lds.stack import Stack
+from dtcore.support.checks import Array
+from dtcore.support.resources import require_memory
+
+# From upper bounds on the scores, (N, K), to a mask of the pairs whose exact score is needed.
+PairSelector = Callable[[Array], Array]
+# A score this many nats below an item's best has no responsibility; see csrc/lds/posterior.hpp.
+_NEGLIGIBLE_GAP = 40
+
+
+class MixtureParams(NamedTuple):
+    """A mixture's parameters while it is being learned, without the checks of `Mixture`."""
+
+    stack: Stack
+    weights: Array
+
+
+class EStep(NamedTuple):
+    """The result of an E-step."""
+
+    scores: Array  # (N, K)
+    responsibilities: Array  # (N, K), each component's posterior probability
+    objective_terms: Array  # (N,), each item's term of the objective
+    labels: Array  # (N,)
+    objective: float  # nats per value
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingSet:
+    """N weighted items, with the E-step and the M-step on them."""
+
+    Y: Sequences  # for HEM, the mean videos of the bases
+    sample_weights: Array  # (N,)
+    inverse_temperature: Array  # (N,)
+    threads: int
+    floor: float = 0.0  # the least variance that the M-step may give
+    sources: tuple[Stack, Array] | None = None  # for HEM, the bases and each item's index in them
+
+    @classmethod
+    def of_sequences(cls, Y: Sequences, threads: int) -> Self:
+        return cls(Y, np.ones(len(Y)), np.ones(len(Y)), threads)
+
+    @classmethod
+    def of_textures(cls, base: Stack, n_frames: int, threads: int) -> Self:
+        videos = base.mean_videos(n_frames)
+        if not np.isfinite(videos).all():
+            raise _overflow_error(n_frames)
+        plain = cls.of_sequences(as_sequences(videos), threads)
+        return replace(plain, sources=(base, np.arange(base.K)))
+
+    def __len__(self) -> int:
+        return len(self.Y)
+
+    @property
+    def effective_counts(self) -> Array:
+        """The number of sequences, real or virtual, that each item stands for."""
+        return self.sample_weights * self.inverse_temperature
+
+    @property
+    def n_values(self) -> float:
+        return float(np.sum(self.effective_counts * self.Y.lengths)) * self.Y.m
+
+    def take(self, index: Array) -> Self:
+        return replace(
+            self,
+            Y=self.Y.take(index),
+            sample_weights=self.sample_weights[index],
+            inverse_temperature=self.inverse_temperature[index],
+            sources=self.sources and (self.sources[0], self.sources[1][index]),
+        )
+
+    def sample(self, count: int, rng: np.random.Generator) -> Self:
+        """At most `count` of the items, in their order, drawn by their effective counts.
+
+        Each weight is divided by the item's chance of being drawn, so that sums stay unbiased.
+        """
+        if count >= len(self):
+            return self
+        keys = rng.standard_exponential(len(self)) / np.maximum(self.effective_counts, 1e-300)
+        index = np.sort(np.argpartition(keys, count)[:count])
+        inclusion = -np.expm1(-np.maximum(self.effective_counts[index], 1e-300) * keys[index].max())
+        return replace(
+            self.take(index),
+            sample_weights=self.sample_weights[index] / inclusion * inclusion.mean(),
+        )
+
+    def scores(
+        self, stack: Stack, wanted: Array | None = None, selectors: Sequence[PairSelector] = ()
+    ) -> Array:
+        """(N, K), with -inf for pairs that are not `wanted`.
+
+        With `selectors`, HEM's scores start as cheap upper bounds. Each selector in turn sees the
+        scores so far, and picks the pairs to make exact.
+        """
+        work = f"Comparing {len(self):,} items with {stack.K:,} components"
+        require_memory(40.0 * len(self) * stack.K, work, "use fewer components, or fit in parts")
+        plans = lds_core.Plans(stack, self.Y.lengths, self.threads)
+        if not self.sources:
+            return plans.score(self.Y, wanted, True, self.threads)
+        planned = stack.K * stack.n**2 + 8 * self.threads * self.sources[0].n ** 2  # for each frame
+        size = 8.0 * self.Y.longest * planned
+        require_memory(size, work, "use sequences of fewer frames")
+        trace_terms = lds_core.TraceTerms(
+            stack, self.Y, self.sources, bool(selectors), self.threads
+        )
+        traces = np.zeros((len(self), stack.K))
+        (trace_terms.lower_bound if selectors else trace_terms.exact)(wanted, traces)
+        if not np.isfinite(traces).all():
+            raise _overflow_error(self.Y.longest)
+        scores = plans.score(self.Y, wanted, False, self.threads)
+        inexact = scores > -np.inf
+        for select in selectors:
+            picked = select(scores - traces) & inexact
+            trace_terms.exact(picked, traces)
+            inexact ^= picked
+        return np.subtract(scores, traces, out=scores)
+
+    def e_step(self, model: MixtureParams, wanted: Array | None = None) -> EStep:
+        """Scores and responsibilities. A score is exact if its responsibility can be positive."""
+        rows, leader = np.arange(len(self)), None
+
+        def contenders(scores: Array) -> Array:
+            """First each item's highest bound, then all bounds that are near its exact score."""
+            nonlocal leader
+            scores *= self.inverse_temperature[:, None]
+            scores += np.log(model.weights)
+            if leader is not None:
+                return scores > scores[rows, leader, None] - _NEGLIGIBLE_GAP
+            leader = scores.argmax(axis=1)
+            return leader[:, None] == np.arange(model.stack.K)
+
+        scores = self.scores(model.stack, wanted, [contenders] * 2 if model.stack.K > 2 else [])
+        responsibilities, objective_terms, labels = lds_core.posterior(
+            scores, model.weights, self.inverse_temperature
+        )
+        objective_terms *= self.sample_weights
+        objective = float(objective_terms.sum()) / self.n_values
+        if not np.isfinite(objective):
+            raise ValueError(
+                "the likelihood overflows float64; check the scale of the data and the start"
+            )
+        return EStep(scores, responsibilities, objective_terms, labels, objective)
+
+    def m_step(self, stack: Stack, responsibilities: Array) -> MixtureParams:
+        """The parameters that maximise the expected objective under these responsibilities."""
+        weights = self.sample_weights @ responsibilities
+        counts = responsibilities * self.effective_counts[:, None]
+        parts = lds_core.update(stack, self.Y, counts, self.sources, self.floor, self.threads)
+        return MixtureParams(Stack(*parts), np.maximum(weights / weights.sum(), 1e-300))
+
+
+def _overflow_error(n_frames: int) -> ValueError:
+    return ValueError(f"an unstable texture overflows within {n_frames} frames; use fewer frames")

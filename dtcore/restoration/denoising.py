@@ -4,7 +4,7 @@ A box of a few pixels by a few frames is a short run of the local dynamic textur
 axes of the boxes in one neighbourhood are that texture's atoms, and span what its dynamics can do.
 Each box is coded in those atoms, each code is shrunk by the Wiener gain for its own variance, and
 the overlapping boxes are averaged. Variances come mostly from adjacent boxes, so codes are sparse:
-an atom that is idle here and now is dropped, however strong it is elsewhere.
+an atom that the adjacent boxes do not use is dropped, however strong it is elsewhere.
 """
 
 from collections.abc import Callable
@@ -16,14 +16,13 @@ from scipy import ndimage
 
 from dtcore.restoration.channels import Channels
 from dtcore.restoration.noise import noise_level
+from dtcore.restoration.settings import DENOISE_SETTINGS
 from dtcore.restoration.tiles import Tiles, local_boxes, volume_of
 from dtcore.support.checks import Array, check_float
 from dtcore.support.progress import progress_bar
 from dtcore.support.resources import require_memory, serial_blas, thread_count
 from dtcore.video.reader import VideoReader
 from dtcore.video.source import AS_STORED, VideoLike, open_video
-
-_POOLED = 0.3  # the share of a code's variance that comes from its whole neighbourhood
 
 
 def denoise(
@@ -61,12 +60,12 @@ def denoise(
         else:
             levels = [min(sigma / channels.scale, 1e6)] * len(channels.volumes)
         for volume, noise in zip(channels.volumes, levels, strict=True):
-            if noise > 1e-6:  # else it is lost in float32's rounding
-                still = volume.mean(2, keepdims=True, dtype=float).astype(np.float32)
-                volume -= still
+            if noise > 1e-6:  # less noise than this is lost in float32's rounding
+                mean = volume.mean(2, keepdims=True, dtype=float).astype(np.float32)
+                volume -= mean
                 _filter(volume, blocks, noise, threads, advance)
-                _filter(still, local_boxes(still), noise / np.sqrt(len(frames)), 1, lambda: None)
-                volume += still
+                _filter(mean, local_boxes(mean), noise / np.sqrt(len(frames)), 1, lambda: None)
+                volume += mean
                 changed = True
     return channels.frames_like(frames) if changed else frames.copy()
 
@@ -96,9 +95,10 @@ def _shrink(volume: Array, noise: float, block: Tiles) -> tuple[Array, Array]:
     atoms, signal = atoms[:, signal > 0], signal[signal > 0].astype(np.float32)
     codes = rows @ (atoms / np.float32(noise))
     nearby = ndimage.uniform_filter(np.square(codes).reshape(*grid, -1), 3, axes=(0, 1, 2))
-    variance = np.maximum((1 - _POOLED) * (nearby.reshape(codes.shape) - 1) + _POOLED * signal, 0)
+    pooled = DENOISE_SETTINGS.pooled_fraction
+    variance = np.maximum((1 - pooled) * (nearby.reshape(codes.shape) - 1) + pooled * signal, 0)
     gain = variance / (variance + 1)
-    weights = 1 / (1 + np.vecdot(gain, gain))[:, None]  # the inverse of the noise let through
+    weights = 1 / (1 + np.vecdot(gain, gain))[:, None]  # boxes that keep less noise count more
     return (codes * gain * weights) @ (atoms.T * np.float32(noise)), weights
 
 

@@ -16,7 +16,7 @@ from scipy.sparse.linalg import LinearOperator, cg
 from dtcore.restoration.tiles import Tiles, local_boxes
 from dtcore.support.checks import Array
 
-_RIDGE = 1e-3  # of the mean variance
+_RIDGE = 1e-3  # added to each covariance, as a fraction of its mean variance
 
 
 def inpaint(volumes: Array, hidden: Array, threads: int, advance: Callable[[], None]) -> None:
@@ -31,18 +31,21 @@ def inpaint(volumes: Array, hidden: Array, threads: int, advance: Callable[[], N
         return block[touched], _precision(volume, block, touched)
 
     for volume in volumes:
-        still = _background(volume, hidden)
-        volume -= still
+        background = _background(volume, hidden)
+        volume -= background
         volume.ravel()[places] = 0
         with ThreadPoolExecutor(threads) as pool:
             models = list(pool.map(model, repeat(volume), *zip(*blocks, strict=True)))
         volume.ravel()[places] = _most_likely(volume, places, models)
-        volume += still
+        volume += background
         advance()
 
 
 def _background(volume: Array, hidden: Array) -> Array:
-    """The mean of each pixel's visible values, (H, W, 1). One never seen blends those about it."""
+    """The mean of each pixel's visible values, (H, W, 1).
+
+    A pixel that is hidden in every frame is interpolated from those around it.
+    """
     counts = (~hidden).sum(2)
     mean = volume.sum(2, where=~hidden, dtype=float) / np.maximum(counts, 1)
     if (unseen := counts == 0).any():
@@ -54,7 +57,7 @@ def _background(volume: Array, hidden: Array) -> Array:
 
 
 def _precision(volume: Array, block: Tiles, touched: Array) -> Array:
-    """The inverse covariance of a neighbourhood's boxes: of the whole ones, if there are enough."""
+    """The inverse covariance of a neighbourhood's boxes: from intact ones, if there are enough."""
     size = int(np.prod(block.shape))
     boxes = (block[~touched] if (~touched).sum() > 2 * size else block).cut(volume)
     rows = boxes.reshape(-1, size).astype(float)
@@ -68,15 +71,15 @@ def _most_likely(volume: Array, places: Array, models: list[tuple[Tiles, Array]]
     """The values at `places`, where the volume now holds zeros."""
     trial, total = np.zeros(volume.shape, np.float32), np.zeros(volume.shape, np.float32)
 
-    def slope(values: Array) -> Array:
+    def gradient(values: Array) -> Array:
         total.ravel()[places] = 0  # the rest is never read
         for boxes, precision in models:
             boxes.add(boxes.cut(values) @ precision, total)
         return total.ravel()[places].astype(float)
 
-    def curvature(values: Array) -> Array:
+    def hessian_product(values: Array) -> Array:
         trial.ravel()[places] = values
-        return slope(trial)
+        return gradient(trial)
 
-    system = LinearOperator((len(places), len(places)), curvature, dtype=float)
-    return cg(system, -slope(volume), rtol=1e-4, maxiter=100)[0]
+    system = LinearOperator((len(places), len(places)), hessian_product, dtype=float)
+    return cg(system, -gradient(volume), rtol=1e-4, maxiter=100)[0]

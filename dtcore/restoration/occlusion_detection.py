@@ -1,10 +1,13 @@
-"""Finding what does not belong to a dynamic texture.
+"""Occlusion detection: finding what does not belong to a dynamic texture.
 
-A learned model is a poor judge of that: it learns an occluder that it is trained on, and it
-rejects a rare flame or a passing lorry that it is not. So candidates are regions that depart from
-their pixels' other values by more than is usual there, and each is then judged as a whole. What
-belongs to the scene grows out of its surroundings. An occluder has an outline, and comes or goes
-at once, so just outside it, in space and in time, almost nothing is left of the departure.
+A learned model is a poor judge of that: it learns an occluder that it is trained on, and it rejects
+a rare flame or a passing lorry that it is not. So the test uses a pixel's *residual*, its distance
+from that pixel's values at other times. Candidates are regions whose residual is larger than is
+usual there, and each is then judged as a whole.
+
+What belongs to the scene fades into its surroundings, whereas an occluder has a sharp outline and
+appears or vanishes at once. A region's *leakage* is the fraction of its residual that remains just
+outside it, in space and in time. An occluder has almost none.
 """
 
 from collections.abc import Callable, Iterator
@@ -13,46 +16,49 @@ from typing import NamedTuple
 import numpy as np
 from scipy import ndimage
 
+from dtcore.restoration.settings import OCCLUSION_SETTINGS
 from dtcore.support.checks import Array
 
 _SQUARE = np.ones((3, 3, 1), bool)
 _CROSS = ndimage.generate_binary_structure(2, 1)[..., None]
-# Multiples of a pixel's usual departure at which regions are drawn, and how much each may leak.
-_LEVELS = (1, 0.6), (1.7, 1), (3, 1)
-_RIM = 0.3  # of an occluder's typical departure, at which its outline is drawn
 
 _Box = tuple[slice, ...]
 
 
-def _size(differences: Array) -> Array:
+def _color_norm(differences: Array) -> Array:
     """(channels, ...) to the length of each difference in colour."""
     return np.sqrt(np.einsum("c...,c...->...", differences, differences))
 
 
-def _from_neighbours(volumes: Array, box: _Box) -> Array:
-    """Departures from the median of five frames, which ignores what stays for one or two."""
+def _median_residual(volumes: Array, box: _Box) -> Array:
+    """Residuals from the median of five frames, which ignores what stays for one or two."""
     first = max(box[2].start - 2, 0)
     part = volumes[:, box[0], box[1], first : box[2].stop + 2]
-    departure = _size(part - ndimage.median_filter(part, 5, mode="mirror", axes=[3]))
-    return departure[..., box[2].start - first : box[2].stop - first]
+    residual = _color_norm(part - ndimage.median_filter(part, 5, mode="mirror", axes=[3]))
+    return residual[..., box[2].start - first : box[2].stop - first]
 
 
-def _from_history(volumes: Array, box: _Box) -> Array:
+def _background_residual(volumes: Array, box: _Box) -> Array:
     """Distances to the nearest colour that each pixel has for a fifth of the clip."""
     part, n_frames = volumes[:, box[0], box[1]], volumes.shape[3]
     history = part[..., None, np.linspace(0, n_frames - 1, min(n_frames, 32)).astype(int)]
     rank = history.shape[-1] // 5
-    rows = (_size(part[:, row, :, box[2], None] - history[:, row]) for row in range(part.shape[1]))
+    rows = (
+        _color_norm(part[:, row, :, box[2], None] - history[:, row]) for row in range(part.shape[1])
+    )
     return np.stack([np.sort(distances)[..., rank].copy() for distances in rows])
 
 
-class _Search(NamedTuple):
-    departure: Callable[[Array, _Box], Array]
+class _Detector(NamedTuple):
+    residual: Callable[[Array, _Box], Array]
     lasting: bool  # whether a region extends through time
-    leak: float  # the most that may be left outside it
+    max_leakage: float
 
 
-_SEARCHES = _Search(_from_neighbours, False, 0.22), _Search(_from_history, True, 0.5)
+_DETECTORS = (
+    _Detector(_median_residual, False, OCCLUSION_SETTINGS.max_brief_leakage),
+    _Detector(_background_residual, True, OCCLUSION_SETTINGS.max_lasting_leakage),
+)
 
 
 def find_occlusions(volumes: Array, cell: int) -> Array:
@@ -63,33 +69,35 @@ def find_occlusions(volumes: Array, cell: int) -> Array:
         widths = np.diff(starts, append=volumes.shape[axis]).reshape(-1, *[1] * (3 - axis))
         coarse = np.add.reduceat(coarse, starts, axis) / widths.astype(np.float32)
     mask = np.zeros(volumes.shape[1:], bool)
-    for search in _SEARCHES:
-        for box, region in _regions(coarse, search):
+    for detector in _DETECTORS:
+        for box, region in _regions(coarse, detector):
             box = (*(slice(side.start * cell, side.stop * cell) for side in box[:2]), box[2])
             mask[box] |= (
-                region if cell == 1 else _outline(search.departure(volumes, box), region, cell)
+                region if cell == 1 else _outline(detector.residual(volumes, box), region, cell)
             )
     return mask
 
 
-def _regions(volumes: Array, search: _Search) -> Iterator[tuple[_Box, Array]]:
+def _regions(volumes: Array, detector: _Detector) -> Iterator[tuple[_Box, Array]]:
     """Each occluder, as a box with a margin and a mask within it."""
-    departure = search.departure(volumes, tuple(slice(0, n) for n in volumes.shape[1:]))
-    usual = _usual(departure if search.lasting else _size(np.diff(volumes)))
-    for level, tolerance in _LEVELS:
-        judged, natural = [], np.zeros(usual.shape)
-        for box, region in _candidates(departure / (level * usual), search.lasting):
-            leak = _leak(departure[box], region) / (tolerance * search.leak)
-            natural[box[:2]] += np.sign(leak - 1) * region.any(2, keepdims=True)
-            judged.append((box, region, leak))
-        # Where the scene itself keeps making such regions, only the plainest cases count.
-        for box, region, leak in judged:
-            if leak < (1 / 3 if natural[box[:2]][region.any(2)].mean() > 0 else 1):
+    residual = detector.residual(volumes, tuple(slice(0, n) for n in volumes.shape[1:]))
+    usual = _usual_residual(residual if detector.lasting else _color_norm(np.diff(volumes)))
+    for level, tolerance in OCCLUSION_SETTINGS.thresholds:
+        judged, rejections = [], np.zeros(usual.shape)
+        for box, region in _candidates(residual / (level * usual), detector.lasting):
+            leakage = _leakage(residual[box], region) / (tolerance * detector.max_leakage)
+            rejections[box[:2]] += np.sign(leakage - 1) * region.any(2, keepdims=True)
+            judged.append((box, region, leakage))
+        # Where most candidates were rejected, the scene itself makes such regions, so the test is
+        # stricter there.
+        for box, region, leakage in judged:
+            busy = rejections[box[:2]][region.any(2)].mean() > 0
+            if leakage < (OCCLUSION_SETTINGS.busy_scene_factor if busy else 1):
                 yield box, region
 
 
-def _usual(sizes: Array) -> Array:
-    """A size that each pixel seldom exceeds, (H, W, 1).
+def _usual_residual(sizes: Array) -> Array:
+    """A residual that each pixel seldom exceeds, (H, W, 1).
 
     It is raised where a pixel is much stiller than the rest, and where most pixels see rare, large
     events, as in rain.
@@ -101,8 +109,8 @@ def _usual(sizes: Array) -> Array:
 
 def _candidates(score: Array, lasting: bool) -> Iterator[tuple[_Box, Array]]:
     """Compact regions where the score is above 1."""
-    share = ndimage.uniform_filter((score > 1).astype(np.float32), (3, 3, 1))
-    mask = ndimage.binary_opening(share > 0.7, _SQUARE[1:, 1:])
+    density = ndimage.uniform_filter((score > 1).astype(np.float32), (3, 3, 1))
+    mask = ndimage.binary_opening(density > 0.7, _SQUARE[1:, 1:])
     mask = _closed(ndimage.binary_dilation(mask, _SQUARE, 2, mask=score > 2 / 3))
     labels, _ = ndimage.label(mask, None if lasting else np.pad(_SQUARE, ((0, 0), (0, 0), (1, 1))))
     for label, tight in enumerate(ndimage.find_objects(labels), 1):
@@ -111,31 +119,31 @@ def _candidates(score: Array, lasting: bool) -> Iterator[tuple[_Box, Array]]:
             yield box, labels[box] == label
 
 
-def _leak(departure: Array, region: Array) -> float:
-    """The share of a region's departure left around it, plus the share that came or went slowly."""
+def _leakage(residual: Array, region: Array) -> float:
+    """The fraction of a region's residual left around it, plus that which came or went slowly."""
     ring = ndimage.binary_dilation(region, _CROSS) & ~region
-    around = departure[ring].mean() / departure[region].mean() if ring.any() else 0
-    totals = departure.sum((0, 1), where=region)
+    around = residual[ring].mean() / residual[region].mean() if ring.any() else 0
+    totals = residual.sum((0, 1), where=region)
     times = np.flatnonzero(region.any((0, 1)))
     jumps = [
-        totals[t] - departure[region[..., t], beyond].sum()
+        totals[t] - residual[region[..., t], beyond].sum()
         for t, beyond in ((times[0], times[0] - 1), (times[-1], times[-1] + 1))
         if 0 <= beyond < len(totals)
     ]
     return around + max(0, 1 - max(jumps, default=0) / np.quantile(totals[times], 0.75))
 
 
-def _outline(departure: Array, region: Array, cell: int) -> Array:
-    """A region of cells in pixels: its core, and what departs like it within a cell of its edge."""
+def _outline(residual: Array, region: Array, cell: int) -> Array:
+    """Refines a region from cells to pixels: its core, plus large residuals near its edge."""
 
     def pixels(cells: Array) -> Array:
-        return cells.repeat(cell, 0).repeat(cell, 1)[: departure.shape[0], : departure.shape[1]]
+        return cells.repeat(cell, 0).repeat(cell, 1)[: residual.shape[0], : residual.shape[1]]
 
-    departs = departure > _RIM * np.median(departure[pixels(region)])
-    departs = ndimage.binary_opening(_closed(departs), _SQUARE)
+    large = residual > OCCLUSION_SETTINGS.outline_fraction * np.median(residual[pixels(region)])
+    large = ndimage.binary_opening(_closed(large), _SQUARE)
     core = pixels(ndimage.binary_erosion(region, _SQUARE, border_value=1))
     reach = pixels(ndimage.binary_dilation(region, _SQUARE))
-    joined = ndimage.binary_propagation(departs & pixels(region), _CROSS, mask=departs & reach)
+    joined = ndimage.binary_propagation(large & pixels(region), _CROSS, mask=large & reach)
     return ndimage.binary_dilation(core | joined, _SQUARE)
 
 

@@ -8,13 +8,12 @@ from numpy.typing import ArrayLike
 from dtcore.restoration.channels import Channels
 from dtcore.restoration.inpainting import inpaint
 from dtcore.restoration.occlusion_detection import find_occlusions
+from dtcore.restoration.settings import OCCLUSION_SETTINGS
 from dtcore.support.checks import Array, check_int, check_real_array
 from dtcore.support.progress import progress_bar
 from dtcore.support.resources import require_memory, serial_blas, thread_count
 from dtcore.video.reader import VideoReader
 from dtcore.video.source import AS_STORED, VideoLike, open_video
-
-_LEAST_FRAMES = 8  # to learn how much each pixel usually changes
 
 
 def remove_occlusions(
@@ -48,10 +47,10 @@ def remove_occlusions(
         f"Removing occlusions from {source.name}",
         "read a part of it, or a smaller size",
     )
-    if mask is None and len(frames) < _LEAST_FRAMES:
+    if mask is None and len(frames) < OCCLUSION_SETTINGS.min_frames:
         raise ValueError(
             f"{source.name} has {len(frames)} frames, but finding occlusions takes at least "
-            f"{_LEAST_FRAMES}; pass a longer clip or a mask"
+            f"{OCCLUSION_SETTINGS.min_frames}; use a longer clip, or give a mask"
         )
     given = None if mask is None else _checked(mask, shape)
     channels = Channels.of(frames)

@@ -15,7 +15,7 @@ from dtcore.support.checks import Array
 
 _BOX = (4, 4, 6)  # rows, columns, frames
 _SAMPLES = 2000  # boxes in a neighbourhood
-_SPAN = 256  # of which about so many may follow each other in time
+_SPAN = 256  # about the most boxes that a neighbourhood spans in time
 
 
 def volume_of(frames: Array) -> Array:

@@ -157,9 +157,9 @@ def _rain(scene: _Scene) -> Array:
     row = head[..., None] - np.arange(length)
     t, drop, along = np.nonzero(inside := (row >= 0) & (row < shape[1]))
     row = row[inside]
-    column, share = np.divmod(start[t, drop] + slant * row, 1)
+    column, fraction = np.divmod(start[t, drop] + slant * row, 1)
     light = (0.6 * nearness[drop] * np.sin(np.pi * (along + 0.5) / length)).astype(np.float32)
-    for offset, weight in enumerate((1 - share, share)):
+    for offset, weight in enumerate((1 - fraction, fraction)):
         place = np.ravel_multi_index((t, row, column.astype(int) + offset), shape, mode="wrap")
         np.add.at(level.reshape(-1), place, light * weight.astype(np.float32))
     return level

@@ -30,7 +30,7 @@ from scipy.linalg import lapack
 from dtcore._native import sparse_core
 from dtcore.support.checks import Array
 
-_STEEPNESS = 30  # p
+_BARRIER_POWER = 30  # p above
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class Problem:
     l2: float
     gamma: float
     mu: float = 0.0
-    allowance: float = 0.0  # if positive, it takes the place of mu
+    allowance: float = 0.0  # the bound e on e_y; if positive, it takes the place of mu
     threads: int = 1
 
     def product(self, X: Array, M: Array, transposed: bool = False) -> Array:
@@ -56,7 +56,7 @@ def transitions_within(lengths: "list[int] | Array") -> Array:
     return np.diff(np.repeat(np.arange(len(lengths)), lengths)) == 0
 
 
-class Point:
+class Iterate:
     """A dictionary D with its codes X. What else the cost needs is computed on first use.
 
     `start` holds the codes under a similar dictionary. `A` is by default the best one for X.
@@ -65,7 +65,7 @@ class Point:
     def __init__(
         self, problem: Problem, D: Array, start: Array | None = None, A: Array | None = None
     ) -> None:
-        self.problem, self.D, self._given = problem, D, A
+        self.problem, self.D, self._given_A = problem, D, A
         self._coder = sparse_core.Dictionary(D, problem.l2, problem.threads)
         self.X = self._coder.encode(problem.Y, problem.l1, start, problem.threads)
 
@@ -80,8 +80,8 @@ class Point:
 
     @cached_property
     def A(self) -> Array:
-        if self._given is not None:
-            return self._given
+        if self._given_A is not None:
+            return self._given_A
         gram = self.problem.product(self._X0, self._X0, transposed=True)
         cross = self.problem.product(self.X[1:], self._X0, transposed=True)
         return self.problem.product(cross, ridge_inverse(gram, self.problem.gamma))
@@ -98,17 +98,17 @@ class Point:
         return E
 
     @cached_property
-    def _misfits(self) -> Array:
+    def _residual_norms(self) -> Array:
         return np.sqrt(np.vecdot(self.R, self.R))
 
     @cached_property
     def _data_term(self) -> tuple[float, Array | float]:
-        """Its value, and mu."""
-        e, mu, misfits = self.problem.allowance, self.problem.mu, self._misfits
+        """The value of the reconstruction term, and the weight mu that its gradient uses."""
+        e, mu, norms = self.problem.allowance, self.problem.mu, self._residual_norms
         if not e > 0:
-            return mu * float(misfits @ misfits) / 2, mu
-        slope = e / len(misfits) * min(self.e_y / e, 1e3) ** (_STEEPNESS - 1)
-        return slope * self.e_y / _STEEPNESS, slope / np.where(misfits, misfits, np.inf)[:, None]
+            return mu * float(norms @ norms) / 2, mu
+        slope = e / len(norms) * min(self.e_y / e, 1e3) ** (_BARRIER_POWER - 1)
+        return slope * self.e_y / _BARRIER_POWER, slope / np.where(norms, norms, np.inf)[:, None]
 
     @cached_property
     def cost(self) -> float:
@@ -118,7 +118,7 @@ class Point:
     @property
     def e_y(self) -> float:
         """The paper's reconstruction error: the sum of |y - x D| over the frames."""
-        return float(self._misfits.sum())
+        return float(self._residual_norms.sum())
 
     @property
     def e_x(self) -> float:
@@ -129,7 +129,7 @@ class Point:
         """dF/dD, projected onto the tangent space of the spheres."""
         problem, X, mu = self.problem, self.X, self._data_term[1]
         weighted = mu * X
-        G = np.copysign(mu * problem.l1, X)  # built as -G, and right only on the supports
+        G = np.copysign(mu * problem.l1, X)  # this is -G; only the supports are read
         G += problem.l2 * weighted
         G[1:] -= self.E
         G[:-1] += sparse_core.sampled_product(X[:-1], self.E, self._At, problem.threads)
@@ -149,7 +149,7 @@ def tangent(D: Array, H: Array) -> Array:
 
 
 def unit_rows(D: Array) -> Array:
-    """Back onto the spheres (eq. 18)."""
+    """Each row scaled to unit norm: the retraction onto the spheres (eq. 18)."""
     return D / np.sqrt(np.vecdot(D, D))[:, None]
 
 

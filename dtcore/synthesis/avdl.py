@@ -1,43 +1,36 @@
 """Adaptive video dictionary learning (Wei, Shen and Kleinsteuber): sparse codes as states."""
 
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Iterable, Iterator
+from dataclasses import KW_ONLY, dataclass, replace
 from itertools import islice
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
 from dtcore.sparse.coding import elastic_net
-from dtcore.sparse.cost import Point, Problem, transitions_within
+from dtcore.sparse.cost import Iterate, Problem, transitions_within
 from dtcore.sparse.learning import SOLVERS, plain_dictionary
 from dtcore.sparse.span import Span
 from dtcore.storage import storable
-from dtcore.support.checks import (
-    Array,
-    Seed,
-    check_choice,
-    check_float,
-    check_int,
-    check_real_array,
-)
+from dtcore.support.checks import Array, check_choice, check_float, check_int, check_real_array
 from dtcore.support.progress import progress_bar
 from dtcore.support.resources import require_memory, serial_blas, thread_count
 from dtcore.synthesis.base import (
     Dynamics,
     Synthesizer,
     centred_blocks,
+    decode_frames,
     frames_like,
-    frames_of,
     is_one_video,
 )
 from dtcore.video.clip import Video
-from dtcore.video.reader import VideoReader
-from dtcore.video.source import video_list
+from dtcore.video.source import VideoLike, video_list
 
 
 @storable
+@dataclass(eq=False, repr=False)
 class AVDL(Synthesizer):
     """Learns a dictionary of frames together with the linear dynamics of their sparse codes.
 
@@ -66,47 +59,28 @@ class AVDL(Synthesizer):
 
     _samplers = (*Synthesizer._samplers, "threshold")
 
-    def __init__(
-        self,
-        n_atoms: int | None = None,
-        l1: float | None = None,
-        l2: float = 0.005,
-        gamma: float | None = None,
-        data_weight: float | None = None,
-        max_iter: int = 30,
-        *,
-        init_iter: int = 10,
-        solver: str = "lbfgs",
-        reader: VideoReader | None = None,
-        n_jobs: int | None = None,
-        random_state: Seed = None,
-        progress: bool | None = None,
-    ) -> None:
-        self.n_atoms = n_atoms
-        self.l1 = l1
-        self.l2 = l2
-        self.gamma = gamma
-        self.data_weight = data_weight
-        self.max_iter = max_iter
-        self.init_iter = init_iter
-        self.solver = solver
-        self.reader = reader
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-        self.progress = progress
+    n_atoms: int | None = None
+    l1: float | None = None
+    l2: float = 0.005
+    gamma: float | None = None
+    data_weight: float | None = None
+    max_iter: int = 30
+    _: KW_ONLY
+    init_iter: int = 10
+    solver: str = "lbfgs"
 
-    def fit(self, video: Any, y: None = None) -> Self:
+    def fit(self, video: VideoLike | Iterable[VideoLike], y: None = None) -> Self:
         """Learn from one video, or from a list of videos of one size."""
         check_choice(self.solver, "solver", SOLVERS)
         max_iter = check_int(self.max_iter, "max_iter", 0)
         init_iter = check_int(self.init_iter, "init_iter", 0)
-        clips, lengths = self._clips(video)
+        clips, lengths = self._read_clips(video)
         T, m = len(clips), clips[0].size
         k = min(64, T // 4) if self.n_atoms is None else check_int(self.n_atoms, "n_atoms")
         require_memory(
             clips.frames.nbytes + 8 * (k * m + (4 * T + 16 * k) * min(m, 2 * T) + 10 * k * (k + T)),
             f"Learning {k:,} atoms from {T:,} frames of {m:,} values",
-            "lower n_atoms, or read fewer or smaller frames",
+            "use fewer atoms, or read fewer or smaller frames",
         )
         with serial_blas, progress_bar("AVDL", max_iter, self.progress) as advance:
             span = Span(clips.frames.reshape(T, m))
@@ -114,20 +88,17 @@ class AVDL(Synthesizer):
             problem = self._problem(span.coordinates, s, lengths)
             point = plain_dictionary(problem, k, init_iter)
             if self.data_weight is None:
-                point = Point(replace(problem, allowance=point.e_y), point.D, point.X)
+                point = Iterate(replace(problem, allowance=point.e_y), point.D, point.X)
             history, steps = [point.cost], islice(SOLVERS[self.solver](point), max_iter)
             for point in steps:
                 history.append(point.cost)
                 advance()
             self.dictionary_, self.mean_ = span.pixels(point.D), span.mean
-        self.transition_, self.codes_, self.history_ = (
-            point.A,
-            s * point.X,
-            s * s * np.array(history),
-        )
+        self.transition_, self.codes_ = point.A, s * point.X
+        self.history_ = s * s * np.array(history)
         self.l1_, self.gamma_ = s * problem.l1, s * s * problem.gamma
         self.e_y_, self.e_x_ = s * point.e_y, s * point.e_x
-        self._keep(clips, lengths)
+        self._store_clips(clips, lengths)
         return self
 
     def _problem(self, Y: Array, s: float, lengths: Array) -> Problem:
@@ -154,10 +125,13 @@ class AVDL(Synthesizer):
         """Non-zero codes per pixel value."""
         return np.count_nonzero(self.codes_) / self.frames_.size
 
-    def transform(self, video: Any) -> Any:
+    def transform(self, video: VideoLike | Iterable[VideoLike]) -> Array | list[Array]:
         """The codes of a video's frames, (T, k); a list of them for a list of videos."""
-        if not is_one_video(video):
-            return [self.transform(each) for each in video_list(video)]
+        if is_one_video(video):
+            return self._codes(video)
+        return [self._codes(each) for each in video_list(video)]
+
+    def _codes(self, video: VideoLike) -> Array:
         return np.vstack([self._encode(block) for block in self._centred(video)])
 
     def inverse_transform(self, codes: ArrayLike) -> Array:
@@ -167,9 +141,9 @@ class AVDL(Synthesizer):
         if codes.ndim != 2 or codes.shape[1] != k:
             raise ValueError(f"codes must have shape (frames, {k}), not {codes.shape}")
         require_memory(8 * len(codes) * self.mean_.size, "Decoding", "pass fewer codes at a time")
-        return frames_of(codes, self.dictionary_, self.mean_, self.frames_)
+        return decode_frames(codes, self.dictionary_, self.mean_, self.frames_)
 
-    def errors(self, video: Any) -> tuple[float, float]:
+    def errors(self, video: VideoLike) -> tuple[float, float]:
         """The paper's e_y and e_x on one video: the sums of |y - x D| and of |x[t+1] - A x[t]|."""
         codes, e_y = [], 0.0
         for block in self._centred(video):
@@ -178,7 +152,7 @@ class AVDL(Synthesizer):
         X = np.vstack(codes)
         return float(e_y), float(np.linalg.norm(X[1:] - X[:-1] @ self.transition_.T, axis=1).sum())
 
-    def _centred(self, video: Any) -> Iterator[Array]:
+    def _centred(self, video: VideoLike) -> Iterator[Array]:
         check_is_fitted(self)
         name, clip = self._read(video)
         frames = frames_like(Video(self.frames_, white=self.white_), clip, name)
@@ -190,8 +164,12 @@ class AVDL(Synthesizer):
     def _dynamics(self) -> Dynamics:
         return Dynamics(self.codes_, self.transition_, self.dictionary_, self.mean_)
 
-    def _path(self, model: Dynamics, sampler: str, rng: np.random.Generator) -> Iterator[Array]:
-        return self._roll_out() if sampler == "threshold" else super()._path(model, sampler, rng)
+    def _state_path(
+        self, model: Dynamics, sampler: str, rng: np.random.Generator
+    ) -> Iterator[Array]:
+        return (
+            self._roll_out() if sampler == "threshold" else super()._state_path(model, sampler, rng)
+        )
 
     def _roll_out(self) -> Iterator[Array]:
         """From the first frame, each code is the last one's prediction, soft-thresholded."""

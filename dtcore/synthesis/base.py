@@ -1,9 +1,10 @@
 """What `VideoTexture` and `AVDL` share: reading their clips, and playing a linear model of them."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from itertools import chain, islice, starmap
-from typing import Any, ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple, TypeGuard
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -13,13 +14,13 @@ from dtcore.lds.stack import square_root
 from dtcore.sparse.cost import ridge_inverse, transitions_within
 from dtcore.support.checks import Array, Seed, as_generator, check_choice, check_int
 from dtcore.support.resources import require_memory, serial_blas
-from dtcore.synthesis.splicing import change_over, choose_runs
+from dtcore.synthesis.splicing import choose_runs, cross_fade
 from dtcore.video.clip import Video
 from dtcore.video.reader import VideoReader
 from dtcore.video.scale import as_pixels, on_scale_of
-from dtcore.video.source import AS_STORED, open_video, video_list
+from dtcore.video.source import AS_STORED, VideoLike, open_video, video_list
 
-_LEAST_FRAMES = 4
+_MIN_FRAMES = 4
 
 
 class Dynamics(NamedTuple):
@@ -31,25 +32,21 @@ class Dynamics(NamedTuple):
     mean: Array
 
 
-def is_one_video(video: Any) -> bool:
+def is_one_video(video: object) -> TypeGuard[VideoLike]:
     if isinstance(video, np.ndarray):
         return video.dtype.kind not in "OU" and (video.ndim <= 3 or video.shape[3:] == (3,))
     return isinstance(video, str | os.PathLike | Video)
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class Synthesizer(BaseEstimator):
-    """A model of whole frames that can play on without end.
-
-    Attributes:
-        frames_: The frames learned from, with several clips end to end.
-        lengths_: The number of frames in each clip.
-        fps_, white_: The rate (None if untimed) and white level of the source, for `write_video`.
-    """
+    """A model of whole frames that can generate new ones without end."""
 
     _samplers: ClassVar[tuple[str, ...]] = ("splice", "gaussian")
-    reader: VideoReader | None
-    n_jobs: int | None
-    random_state: Seed
+    reader: VideoReader | None = None
+    n_jobs: int | None = None
+    random_state: Seed = None
+    progress: bool | None = None
 
     def synthesize(
         self, n_frames: int, random_state: Seed = None, *, sampler: str = "splice"
@@ -77,21 +74,23 @@ class Synthesizer(BaseEstimator):
         with serial_blas:
             model = self._dynamics()
             if sampler == "splice":
-                return self._spliced(model, rng)
-            path = self._path(model, sampler, rng)
-        return self._shown(model, path)
+                return self._spliced_frames(model, rng)
+            path = self._state_path(model, sampler, rng)
+        return self._decoded_frames(model, path)
 
     def _dynamics(self) -> Dynamics:
         raise NotImplementedError
 
-    def _spliced(self, model: Dynamics, rng: np.random.Generator) -> Iterator[Array]:
+    def _spliced_frames(self, model: Dynamics, rng: np.random.Generator) -> Iterator[Array]:
         metric, frames = square_root(model.basis @ model.basis.T), self.frames_
         states, predicted = model.states @ metric, model.states @ model.A.T @ metric
         runs = choose_runs(states, predicted, self.lengths_, self.fps_, rng)
         pairs = ((frames[old], frames[new]) for old, new in runs)
-        return chain.from_iterable(starmap(change_over, pairs))
+        return chain.from_iterable(starmap(cross_fade, pairs))
 
-    def _path(self, model: Dynamics, sampler: str, rng: np.random.Generator) -> Iterator[Array]:
+    def _state_path(
+        self, model: Dynamics, sampler: str, rng: np.random.Generator
+    ) -> Iterator[Array]:
         """Gaussian states with the source's covariance.
 
         Regressing on the covariance of all the states, the last included, makes A a contraction
@@ -109,39 +108,39 @@ class Synthesizer(BaseEstimator):
 
         return walk(Z[rng.integers(len(Z))])
 
-    def _shown(self, model: Dynamics, path: Iterator[Array]) -> Iterator[Array]:
+    def _decoded_frames(self, model: Dynamics, path: Iterator[Array]) -> Iterator[Array]:
         count, like = int(np.clip(2**23 // len(model.mean), 1, 64)), self.frames_
         while True:
             with serial_blas:
-                frames = frames_of(
+                frames = decode_frames(
                     np.array(list(islice(path, count))), model.basis, model.mean, like
                 )
             yield from frames
 
-    def _read(self, video: Any, name: str | None = None) -> tuple[str, Video]:
+    def _read(self, video: VideoLike, name: str | None = None) -> tuple[str, Video]:
         source = open_video(video, self.reader or AS_STORED, name=name, n_jobs=self.n_jobs)
         return source.name, source.read()
 
-    def _clips(self, video: Any) -> tuple[Video, Array]:
+    def _read_clips(self, video: VideoLike | Iterable[VideoLike]) -> tuple[Video, Array]:
         """One or several videos, end to end on the scale of the first, and their lengths."""
         if is_one_video(video):
             named = [self._read(video)]
         else:
             named = [self._read(each, f"video {i}") for i, each in enumerate(video_list(video))]
         for name, clip in named:
-            if len(clip) < _LEAST_FRAMES:
+            if len(clip) < _MIN_FRAMES:
                 raise ValueError(
-                    f"{name} is too short: it has {len(clip)} of the {_LEAST_FRAMES} frames needed"
+                    f"{name} is too short: it has {len(clip)} of the {_MIN_FRAMES} frames needed"
                 )
             if all(np.array_equal(frame, clip[0]) for frame in clip[1:]):
                 raise ValueError(f"{name} is still: all its frames are the same")
         first = named[0][1]
         parts = [frames_like(first, clip, name) for name, clip in named]
-        own = isinstance(video, str | os.PathLike)  # else the caller could change them later
-        frames = parts[0] if own else np.concatenate(parts)
+        # Frames given in memory are copied, because the caller could change them later.
+        frames = parts[0] if isinstance(video, str | os.PathLike) else np.concatenate(parts)
         return Video(frames, first.fps, first.white), np.array([len(part) for part in parts])
 
-    def _keep(self, clips: Video, lengths: Array) -> None:
+    def _store_clips(self, clips: Video, lengths: Array) -> None:
         self.frames_, self.lengths_ = clips.frames, lengths
         self.fps_, self.white_ = clips.fps, clips.white
 
@@ -151,7 +150,7 @@ def frames_like(model: Video, clip: Video, name: str) -> Array:
     if clip.shape[1:] != model.shape[1:]:
         raise ValueError(
             f"{name} has frames of shape {clip.shape[1:]}, not {model.shape[1:]}; "
-            "a VideoReader's size and gray options bring files to one shape"
+            "read every video at one size, and either all in grey or all in colour"
         )
     return on_scale_of(clip.frames, clip.white, model.frames, model.white)
 
@@ -163,7 +162,7 @@ def centred_blocks(frames: Array, mean: Array) -> Iterator[Array]:
         yield frames[start : start + count].reshape(-1, len(mean)) - mean
 
 
-def frames_of(states: Array, basis: Array, mean: Array, like: Array) -> Array:
+def decode_frames(states: Array, basis: Array, mean: Array, like: Array) -> Array:
     """States as frames with the shape and dtype of those in `like`."""
     pixels = states @ basis
     pixels += mean

@@ -1,17 +1,19 @@
 """One linear dynamical system for the whole frame."""
 
-from typing import Any, Self
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
 from dtcore.lds.em import fit_texture
 from dtcore.storage import storable
-from dtcore.support.checks import Seed
 from dtcore.synthesis.base import Dynamics, Synthesizer, centred_blocks
-from dtcore.video.reader import VideoReader
+from dtcore.video.source import VideoLike
 
 
 @storable
+@dataclass(eq=False, repr=False)
 class VideoTexture(Synthesizer):
     """Learns a whole-frame dynamic texture from a clip, and synthesises more of it.
 
@@ -24,26 +26,12 @@ class VideoTexture(Synthesizer):
         texture_: The `DynamicTexture`, over flattened frames in the video's own units.
     """
 
-    def __init__(
-        self,
-        n_states: int | None = None,
-        method: str = "svd",
-        *,
-        reader: VideoReader | None = None,
-        n_jobs: int | None = None,
-        random_state: Seed = None,
-        progress: bool | None = None,
-    ) -> None:
-        self.n_states = n_states
-        self.method = method
-        self.reader = reader
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-        self.progress = progress
+    n_states: int | None = None
+    method: str = "svd"
 
-    def fit(self, video: Any, y: None = None) -> Self:
+    def fit(self, video: VideoLike | Iterable[VideoLike], y: None = None) -> Self:
         """Learn from one video, or from a list of videos of one size."""
-        clips, lengths = self._clips(video)
+        clips, lengths = self._read_clips(video)
         rows = clips.frames.reshape(len(clips), -1)
         default = min(50, len(rows) // 2, rows.shape[1])
         self.texture_ = fit_texture(
@@ -54,7 +42,7 @@ class VideoTexture(Synthesizer):
             random_state=self.random_state,
             progress=self.progress,
         )
-        self._keep(clips, lengths)
+        self._store_clips(clips, lengths)
         return self
 
     def _dynamics(self) -> Dynamics:

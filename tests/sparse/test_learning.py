@@ -6,7 +6,7 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from dtcore.sparse.cost import Point, Problem, tangent, transitions_within, unit_rows
+from dtcore.sparse.cost import Iterate, Problem, tangent, transitions_within, unit_rows
 from dtcore.sparse.learning import SOLVERS, plain_dictionary
 from dtcore.sparse.span import Span
 
@@ -18,9 +18,9 @@ def random_point(lengths, k, m, data_term, seed):
     rng = np.random.default_rng(seed)
     Y, D = rng.normal(size=(sum(lengths), m)), unit_rows(rng.normal(size=(k, m)))
     if "allowance" in data_term:
-        plain = Point(Problem(Y, transitions_within(lengths), 0.2, 0.05, 0.3), D)
+        plain = Iterate(Problem(Y, transitions_within(lengths), 0.2, 0.05, 0.3), D)
         data_term = {"allowance": 0.98 * plain.e_y}
-    return Point(Problem(Y, transitions_within(lengths), 0.2, 0.05, 0.3, **data_term), D)
+    return Iterate(Problem(Y, transitions_within(lengths), 0.2, 0.05, 0.3, **data_term), D)
 
 
 points = st.builds(
@@ -35,7 +35,7 @@ def test_gradient_matches_finite_differences(point, best_A):
     A, dA = 0.3 * rng.normal(size=(2, *point.A.shape))
     dD = tangent(point.D, rng.normal(size=point.D.shape))
     ahead, here, behind = (
-        Point(point.problem, unit_rows(point.D + t * dD), A=None if best_A else A + t * dA)
+        Iterate(point.problem, unit_rows(point.D + t * dD), A=None if best_A else A + t * dA)
         for t in (h, 0, -h)
     )
     assume(np.array_equal(np.sign(ahead.X), np.sign(behind.X)))

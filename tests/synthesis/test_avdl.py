@@ -85,5 +85,5 @@ def test_bad_shapes_are_named(model):
         AVDL().fit([CLIP, CLIP[:, :8]])
     with pytest.raises(ValueError, match=r"\(frames, 20\)"):
         model.inverse_transform(np.ones((3, 4)))
-    with pytest.raises(MemoryError, match="n_atoms"):
+    with pytest.raises(MemoryError, match="fewer atoms"):
         AVDL(10**7).fit(CLIP)

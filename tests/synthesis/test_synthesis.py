@@ -8,7 +8,7 @@ from sklearn.exceptions import NotFittedError
 
 from dtcore import AVDL, Video, VideoReader, VideoTexture, load, save, write_video
 from dtcore.datasets import simulate
-from dtcore.synthesis.splicing import change_over, choose_runs
+from dtcore.synthesis.splicing import choose_runs, cross_fade
 
 CLIP = simulate("smoke", 120, (12, 14), random_state=0)
 models = pytest.mark.parametrize("Model", [VideoTexture, AVDL])
@@ -65,7 +65,7 @@ def test_runs_follow_the_prediction_and_stay_inside_their_clips():
 def test_each_region_changes_over_when_the_runs_agree_there():
     old, new = np.zeros((12, 140, 150)), np.ones((12, 140, 150))
     new[2:5, :, :75] = new[7:10, :, 75:] = 0.01
-    share = np.array(list(change_over(old, new))) / new
+    share = np.array(list(cross_fade(old, new))) / new
     assert_allclose(share[[0, 6, 11], 70][:, [20, 130]], [[0, 0], [1, 0], [1, 1]], atol=0.01)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from dtcore.recognition.excerpts import ExcerptClassifier, whole_frames
-from dtcore.sparse.cost import Point, Problem, transitions_within
+from dtcore.sparse.cost import Iterate, Problem, transitions_within
 from dtcore.sparse.learning import lbfgs, plain_dictionary
 from dtcore.storage import storable
 from dtcore.support.checks import Array, Seed, as_generator, check_choice, check_float, check_int
@@ -111,7 +111,7 @@ class AVDLClassifier(ExcerptClassifier):
         """e_y^2 and e_x^2 for each transition: (tracks, transitions, classes, 2)."""
         problem, errors = self._problem(signals), []
         for D, A in zip(self.dictionaries_, self.transitions_, strict=True):
-            point = Point(problem, D, A=A)
+            point = Iterate(problem, D, A=A)
             e_y = _between(np.vecdot(point.R, point.R).reshape(signals.shape[:2]))
             errors.append([e_y, np.vecdot(point.E, point.E)[problem.follows].reshape(e_y.shape)])
         return np.transpose(errors, (2, 3, 0, 1))

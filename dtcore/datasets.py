@@ -17,9 +17,33 @@ def simulate(
     color: bool = False,
     random_state: Seed = None,
 ) -> Array:
-    """A uint8 clip of one of `KINDS`, (T, H, W) or (T, H, W, 3).
+    """Simulate one clip of water, flame, smoke or rain.
 
     Speed, scale and brightness vary with the seed. A seed gives one scene, in grey or in colour.
+
+    Parameters
+    ----------
+    kind : {"water", "flame", "smoke", "rain"}
+        What the clip shows. `KINDS` lists the choices.
+    n_frames : int, default=40
+        The number of frames T.
+    size : tuple of int, default=(48, 48)
+        The height H and width W, in pixels.
+    color : bool, default=False
+        Whether the frames are RGB rather than grey.
+    random_state : int, Generator, RandomState or None, default=None
+        The seed. Pass an int for the same result on every call.
+
+    Returns
+    -------
+    ndarray of shape (T, H, W) or (T, H, W, 3)
+        The frames, in uint8.
+
+    Examples
+    --------
+    >>> from dtcore.datasets import simulate
+    >>> simulate("flame", n_frames=10, size=(24, 32), color=True, random_state=0).shape
+    (10, 24, 32, 3)
     """
     check_choice(kind, "kind", KINDS)
     if np.shape(size) != (2,):
@@ -47,7 +71,37 @@ def make_clips(
     kinds: Sequence[str] = KINDS,
     random_state: Seed = None,
 ) -> tuple[Array, Array]:
-    """A labelled collection: the clips stacked, class after class, and the kind of each."""
+    """Simulate a labelled collection of clips.
+
+    Parameters
+    ----------
+    n_per_class : int, default=6
+        The number of clips of each kind.
+    n_frames : int, default=40
+        The number of frames T.
+    size : tuple of int, default=(48, 48)
+        The height H and width W, in pixels.
+    color : bool, default=False
+        Whether the frames are RGB rather than grey.
+    kinds : sequence of str, default=("water", "flame", "smoke", "rain")
+        The classes, from `KINDS`.
+    random_state : int, Generator, RandomState or None, default=None
+        The seed. Pass an int for the same result on every call.
+
+    Returns
+    -------
+    clips : ndarray of shape (N, T, H, W) or (N, T, H, W, 3)
+        The uint8 clips, class after class.
+    labels : ndarray of shape (N,)
+        The kind of each clip, as a string.
+
+    Examples
+    --------
+    >>> from dtcore.datasets import make_clips
+    >>> clips, labels = make_clips(2, kinds=["water", "rain"], random_state=0)
+    >>> clips.shape, labels.tolist()
+    ((4, 40, 48, 48), ['water', 'water', 'rain', 'rain'])
+    """
     rng = as_generator(random_state)
     labels = np.repeat(_kind_list(kinds), check_int(n_per_class, "n_per_class"))
     return np.stack([simulate(str(kind), n_frames, size, color, rng) for kind in labels]), labels
@@ -61,10 +115,39 @@ def make_composite(
     equalize: bool = False,
     random_state: Seed = None,
 ) -> tuple[Array, Array]:
-    """A clip with one region for each of `kinds`, and its (H, W) mask of indices into `kinds`.
+    """Simulate a clip with one region for each of several textures, and its true segmentation.
 
-    The regions are curved sectors about the centre. With `equalize`, all get the same mean and
-    contrast, so that brightness does not tell them apart.
+    The regions are curved sectors about the centre.
+
+    Parameters
+    ----------
+    kinds : sequence of str, default=("water", "flame")
+        The texture of each region, from `KINDS`.
+    n_frames : int, default=40
+        The number of frames T.
+    size : tuple of int, default=(48, 48)
+        The height H and width W, in pixels.
+    color : bool, default=False
+        Whether the frames are RGB rather than grey.
+    equalize : bool, default=False
+        Whether to give every region the same mean and contrast, so that brightness does not tell
+        them apart.
+    random_state : int, Generator, RandomState or None, default=None
+        The seed. Pass an int for the same result on every call.
+
+    Returns
+    -------
+    clip : ndarray of shape (T, H, W) or (T, H, W, 3)
+        The frames, in uint8.
+    mask : ndarray of shape (H, W)
+        Each pixel's region, as an index into `kinds`.
+
+    Examples
+    --------
+    >>> from dtcore.datasets import make_composite
+    >>> clip, mask = make_composite(["water", "smoke", "rain"], random_state=0)
+    >>> clip.shape, mask.shape, int(mask.max())
+    ((40, 48, 48), (48, 48), 2)
     """
     rng = as_generator(random_state)
     clips = [simulate(kind, n_frames, size, color, rng) for kind in _kind_list(kinds)]

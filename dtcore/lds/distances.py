@@ -16,9 +16,32 @@ _EPSILON = np.finfo(float).eps
 def expected_log_likelihood(
     sources: TexturesLike, models: TexturesLike, n_frames: int, *, n_jobs: int | None = None
 ) -> Array:
-    """E[log p(y | model)] for sequences y of `n_frames` frames from each source.
+    """Compute E[log p(y | model)] in closed form, for sequences y drawn from each source.
 
-    The result has shape (len(sources), len(models)).
+    Parameters
+    ----------
+    sources : Mixture, DynamicTexture or iterable of DynamicTexture
+        The textures that generate the sequences. A mixture stands for its components.
+    models : Mixture, DynamicTexture or iterable of DynamicTexture
+        The textures that score them, with the same number of channels.
+    n_frames : int
+        The length of the sequences. Keep it within the length that the textures were learned from,
+        since they may be unstable beyond it.
+    n_jobs : int or None, default=None
+        The number of threads. None or -1 is every core that this process may use.
+
+    Returns
+    -------
+    ndarray of shape (n_sources, n_models)
+        Expected log-densities of a whole sequence, in nats.
+
+    Examples
+    --------
+    >>> from dtcore import DynamicTexture, expected_log_likelihood
+    >>> poles = 0.9, 0.8, -0.8, -0.9
+    >>> base = [DynamicTexture([[a]], [[1]], [[1]], 0.1, [0], [[1]], [0]) for a in poles]
+    >>> expected_log_likelihood(base, base, n_frames=20).argmax(axis=1).tolist()
+    [0, 1, 2, 3]
     """
     source_stack, model_stack = _stacks(sources, models)
     n_frames = check_int(n_frames, "n_frames")
@@ -28,7 +51,33 @@ def expected_log_likelihood(
 def kl_divergence(
     sources: TexturesLike, models: TexturesLike, n_frames: int, *, n_jobs: int | None = None
 ) -> Array:
-    """KL(source || model) in nats, between distributions of sequences of `n_frames` frames."""
+    """Compute KL(source || model) between the distributions of sequences that textures define.
+
+    Parameters
+    ----------
+    sources : Mixture, DynamicTexture or iterable of DynamicTexture
+        The textures that generate the sequences. A mixture stands for its components.
+    models : Mixture, DynamicTexture or iterable of DynamicTexture
+        The textures that score them, with the same number of channels.
+    n_frames : int
+        The length of the sequences. Keep it within the length that the textures were learned from,
+        since they may be unstable beyond it.
+    n_jobs : int or None, default=None
+        The number of threads. None or -1 is every core that this process may use.
+
+    Returns
+    -------
+    ndarray of shape (n_sources, n_models)
+        Divergences in nats, for a whole sequence.
+
+    Examples
+    --------
+    >>> from dtcore import DynamicTexture, kl_divergence
+    >>> poles = 0.9, 0.8, -0.8, -0.9
+    >>> base = [DynamicTexture([[a]], [[1]], [[1]], 0.1, [0], [[1]], [0]) for a in poles]
+    >>> kl_divergence(base[0], base, n_frames=20).argsort().tolist()
+    [[0, 1, 2, 3]]
+    """
     sources = as_mixture(sources)
     expected = expected_log_likelihood(sources, models, n_frames, n_jobs=n_jobs)
     own = negative_entropy(sources.stack, n_frames, thread_count(n_jobs))
@@ -41,11 +90,31 @@ def negative_entropy(stack: Stack, n_frames: int, threads: int) -> Array:
 
 
 def martin_distance(textures: TexturesLike, others: TexturesLike | None = None) -> Array:
-    """`sqrt(-sum log cos^2 angle)`, over the angles between two infinite observability spaces.
+    """Compute the Martin distance between textures, which depends on A and C alone.
 
-    It depends on A and C alone, and is exact for stable systems. A system with spectral radius 1
-    or more has its A scaled to radius 0.99, and a right angle counts as a cosine of 2e-16, so the
-    distance is always finite. The result has shape (len(textures), len(others)).
+    It is `sqrt(-sum log cos^2 angle)`, over the principal angles between two infinite observability
+    spaces, and is exact for stable systems. A system with spectral radius 1 or more has its A
+    scaled to radius 0.99, and a right angle counts as a cosine of 2e-16, so it is always finite.
+
+    Parameters
+    ----------
+    textures : Mixture, DynamicTexture or iterable of DynamicTexture
+        The textures of the rows. A mixture stands for its components.
+    others : Mixture, DynamicTexture, iterable of DynamicTexture or None, default=None
+        The textures of the columns, with the same number of channels. By default `textures`.
+
+    Returns
+    -------
+    ndarray of shape (n_textures, n_others)
+        The distances.
+
+    Examples
+    --------
+    >>> from dtcore import DynamicTexture, martin_distance
+    >>> poles = 0.9, 0.8, -0.8, -0.9
+    >>> base = [DynamicTexture([[a]], [[1]], [[1]], 0.1, [0], [[1]], [0]) for a in poles]
+    >>> martin_distance(base[0], base).argsort().tolist()
+    [[0, 1, 2, 3]]
     """
     left, right = _stacks(textures, textures if others is None else others)
     with serial_blas:

@@ -31,17 +31,47 @@ def fit_mixture(
     random_state: Seed = None,
     progress: bool | None = None,
 ) -> Fit:
-    """Fits a mixture of dynamic textures to sequences by EM.
+    """Fit a mixture of dynamic textures to sequences by EM.
 
-    Args:
-        Y: (N, T, m), one (T, m) sequence, or a list of (T_i, m).
-        n_components: A number, or a range from which BIC picks.
-        n_states: States in each component. With `init`, its own number is kept.
-        init: A mixture to continue from. It is split if it has too few components.
-        max_iter: The most iterations once all the components exist.
-        tol: Stop when a full pass gains fewer nats per value than this.
-        floor: The least variance of r, Q and S, in the data's units. By default, a millionth of
-            the variance of the change from one frame to the next.
+    Parameters
+    ----------
+    Y : array-like of shape (N, T, m) or (T, m), or list of (T_i, m) arrays
+        N sequences of T frames and m channels, one sequence, or sequences of any lengths.
+    n_components : int or iterable of int
+        The number of components, or several numbers from which BIC picks.
+    n_states : int, default=10
+        The states in each component. With `init`, its own number is kept.
+    init : Mixture or None, default=None
+        A mixture to continue from, which is split if it has too few components. By default the fit
+        grows from one texture, found by principal components and regression.
+    max_iter : int, default=100
+        The most iterations once all the components exist.
+    tol : float, default=3e-4
+        Stop when a full pass gains fewer nats per value than this. 0 runs every iteration.
+    floor : float or None, default=None
+        The least variance of r, Q and S, in squared data units. By default, a millionth of the
+        variance of the change from one frame to the next.
+    n_jobs : int or None, default=None
+        The number of threads. None or -1 is every core that this process may use.
+    random_state : int, Generator, RandomState or None, default=None
+        The seed. Pass an int for the same result on every call.
+    progress : bool or None, default=None
+        Whether to show a progress bar. By default it is shown on a terminal only.
+
+    Returns
+    -------
+    Fit
+        The mixture, each sequence's component, and how the fit went.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from dtcore import fit_mixture
+    >>> Y = np.random.default_rng(0).normal(size=(40, 30, 3))
+    >>> Y[20:] = Y[20:].cumsum(axis=1)  # half are white noise, and half random walks
+    >>> fit = fit_mixture(Y, 2, n_states=3, random_state=0)
+    >>> np.bincount(fit.labels).tolist()
+    [20, 20]
     """
     Y, rng = as_sequences(Y), as_generator(random_state)
     counts = component_counts(n_components, len(Y), "sequences")
@@ -73,9 +103,42 @@ def fit_texture(
     random_state: Seed = None,
     progress: bool | None = None,
 ) -> DynamicTexture:
-    """Fits one dynamic texture to all the sequences. The options are those of `fit_mixture`.
+    """Fit one dynamic texture to one or more sequences.
 
-    `method="svd"` stops at EM's starting point: principal components, then regression.
+    Parameters
+    ----------
+    Y : array-like of shape (N, T, m) or (T, m), or list of (T_i, m) arrays
+        N sequences of T frames and m channels, one sequence, or sequences of any lengths.
+    n_states : int, default=10
+        The dimension of the hidden state.
+    method : {"em", "svd"}, default="em"
+        "svd" is principal components, then regression. "em" continues from there by EM.
+    max_iter : int, default=100
+        The most iterations of EM.
+    tol : float, default=1e-5
+        Stop when an iteration gains fewer nats per value than this. 0 runs every iteration.
+    floor : float or None, default=None
+        The least variance of r, Q and S, in squared data units. By default, a millionth of the
+        variance of the change from one frame to the next.
+    n_jobs : int or None, default=None
+        The number of threads. None or -1 is every core that this process may use.
+    random_state : int, Generator, RandomState or None, default=None
+        The seed. Pass an int for the same result on every call.
+    progress : bool or None, default=None
+        Whether to show a progress bar. By default it is shown on a terminal only.
+
+    Returns
+    -------
+    DynamicTexture
+        The fitted model, in the data's units.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from dtcore import fit_texture
+    >>> Y = np.random.default_rng(0).normal(size=(200, 5)).cumsum(axis=0)
+    >>> fit_texture(Y, n_states=3, random_state=0)
+    DynamicTexture(n_states=3, n_channels=5)
     """
     check_choice(method, "method", ("em", "svd"))
     if method == "em":

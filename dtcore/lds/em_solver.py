@@ -17,7 +17,35 @@ from dtcore.support.checks import Array, check_float, check_int
 @storable
 @dataclass(frozen=True, eq=False)
 class Fit:
-    """The result of `fit_mixture` or `reduce_mixture`."""
+    """The result of `fit_mixture` or `reduce_mixture`.
+
+    Parameters
+    ----------
+    mixture : Mixture
+        The fitted mixture. If several sizes were tried, it is the one with the lowest BIC.
+    labels : ndarray of shape (N,)
+        The component of each sequence, or of each base texture.
+    history : ndarray of shape (n_passes,)
+        The objective in nats per value, at each full pass since the last split or restart.
+    converged : bool
+        Whether a full pass gained less than `tol` before `max_iter` ran out.
+    bic : dict of int to float
+        The Bayesian information criterion for each number of components that was tried.
+
+    Attributes
+    ----------
+    mixture, labels, history, converged, bic
+        As above.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from dtcore import fit_mixture
+    >>> Y = np.random.default_rng(0).normal(size=(40, 20, 3))
+    >>> fit = fit_mixture(Y, [1, 2], n_states=1, random_state=0)
+    >>> len(fit.mixture), fit.labels.shape, list(fit.bic)
+    (1, (40,), [1, 2])
+    """
 
     mixture: Mixture
     labels: Array = field(repr=False)

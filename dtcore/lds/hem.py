@@ -54,21 +54,59 @@ def reduce_mixture(
     random_state: Seed = None,
     progress: bool | None = None,
 ) -> Fit:
-    """Clusters the components of `base` into a smaller mixture of new textures, by HEM.
+    """Cluster the components of a mixture into fewer, new textures, by hierarchical EM (HEM).
 
-    Args:
-        base: A mixture, or a list of textures.
-        n_components: A number, or a range from which BIC picks, which needs `n_virtual`.
-        n_states: States in each new component; those of `base` by default.
-        n_frames: The length of the virtual sequences. Keep it within the length that `base` was
-            learned from, since such textures may be unstable beyond it.
-        n_virtual: The number of sequences that `base` stands for; 10 a component by default.
-        init: A mixture to continue from, or "split" to grow from one component as in the paper.
-            By default the start is chosen among the bases, by k-means++ on their KL divergence.
-        votes: "weights" keeps the density of `base`. "equal" is the paper's rule, in which each
-            base component adds the same amount to the new weights.
+    No data is needed: the new mixture is fitted to virtual sequences from the base components,
+    whose expected statistics have a closed form.
 
-    The other options are those of `fit_mixture`.
+    Parameters
+    ----------
+    base : Mixture, DynamicTexture or iterable of DynamicTexture
+        The textures to cluster. Those of a list have equal weights.
+    n_components : int or iterable of int
+        The number of new components, or several from which BIC picks, which needs `n_virtual`.
+    n_states : int or None, default=None
+        The states in each new component. By default, the most that a base component has.
+    n_frames : int, default=20
+        The length of the virtual sequences. Keep it within the length that `base` was learned
+        from, since such textures may be unstable beyond it.
+    n_virtual : float or None, default=None
+        The number of sequences that `base` stands for; by default 10 for each component. More make
+        the assignments harder.
+    init : Mixture, "split" or None, default=None
+        A mixture to continue from, or "split" to grow from one component as in the paper. By
+        default the start is chosen among the bases, by k-means++ on their KL divergence, or by
+        splitting if `n_states` differs from theirs.
+    max_iter : int, default=100
+        The most iterations once all the components exist.
+    tol : float, default=1e-3
+        Stop when a full pass gains fewer nats per value than this. 0 runs every iteration.
+    floor : float or None, default=None
+        The least variance of r, Q and S, in squared data units. By default, a thousandth of the
+        least r in `base`.
+    votes : {"weights", "equal"}, default="weights"
+        What each base component adds to the new weights. "weights" is its own weight, which keeps
+        the density of `base`. "equal" is the same amount for all, which is the paper's rule.
+    n_jobs : int or None, default=None
+        The number of threads. None or -1 is every core that this process may use.
+    random_state : int, Generator, RandomState or None, default=None
+        The seed. Pass an int for the same result on every call.
+    progress : bool or None, default=None
+        Whether to show a progress bar. By default it is shown on a terminal only.
+
+    Returns
+    -------
+    Fit
+        The new mixture, the cluster of each base component, and how the fit went.
+
+    Examples
+    --------
+    >>> from dtcore import DynamicTexture, reduce_mixture
+    >>> poles = 0.9, 0.8, -0.8, -0.9
+    >>> base = [DynamicTexture([[a]], [[1]], [[1]], 0.1, [0], [[1]], [0]) for a in poles]
+    >>> labels = reduce_mixture(base, 2, random_state=0).labels.tolist()
+    >>> labels[0] == labels[1] != labels[2] == labels[3]
+    True
     """
     base, rng = as_mixture(base), as_generator(random_state)
     counts = component_counts(n_components, len(base), "base components")

@@ -16,7 +16,33 @@ from dtcore.support.checks import Array, Seed, as_generator, check_int
 @storable
 @dataclass(frozen=True, eq=False)
 class Hierarchy:
-    """Levels of clusters, finest first. Each cluster lies wholly inside one of the next level."""
+    """Nested clusters of textures, finest level first, from `build_hierarchy`.
+
+    Each cluster lies wholly inside one cluster of the next level.
+
+    Parameters
+    ----------
+    mixtures : list of Mixture
+        The mixture at each level, with one component for each cluster.
+    labels : ndarray of shape (n_levels, len(base))
+        The cluster of each base component at each level.
+    parents : list of ndarray
+        `parents[i][k]` is the cluster of level i + 1 that holds cluster k of level i.
+
+    Attributes
+    ----------
+    mixtures, labels, parents
+        As above.
+
+    Examples
+    --------
+    >>> from dtcore import DynamicTexture, build_hierarchy
+    >>> poles = 0.9, 0.8, -0.8, -0.9
+    >>> base = [DynamicTexture([[a]], [[1]], [[1]], 0.1, [0], [[1]], [0]) for a in poles]
+    >>> tree = build_hierarchy(base, (2, 1), random_state=0)
+    >>> tree.labels.shape, tree.parents[0].tolist()
+    ((2, 4), [0, 0])
+    """
 
     mixtures: list[Mixture]
     labels: Array = field(repr=False)
@@ -45,7 +71,33 @@ def build_hierarchy(
     random_state: Seed = None,
     **options: Unpack[HEMOptions],
 ) -> Hierarchy:
-    """Reduces `base` to each number of clusters in turn. `options` go to `reduce_mixture`."""
+    """Build a tree of textures by running `reduce_mixture` on its own result.
+
+    Parameters
+    ----------
+    base : Mixture, DynamicTexture or iterable of DynamicTexture
+        The textures to cluster. Those of a list have equal weights.
+    levels : iterable of int, default=(12, 6, 3)
+        The number of clusters at each level, falling.
+    random_state : int, Generator, RandomState or None, default=None
+        The seed. Pass an int for the same result on every call.
+    **options : dict
+        Passed to `reduce_mixture` at every level: `n_states`, `n_frames`, `n_virtual`, `init`,
+        `max_iter`, `tol`, `floor`, `votes`, `n_jobs` and `progress`.
+
+    Returns
+    -------
+    Hierarchy
+        The mixture at each level, and how the clusters nest.
+
+    Examples
+    --------
+    >>> from dtcore import DynamicTexture, build_hierarchy
+    >>> poles = 0.9, 0.8, -0.8, -0.9
+    >>> base = [DynamicTexture([[a]], [[1]], [[1]], 0.1, [0], [[1]], [0]) for a in poles]
+    >>> [len(level) for level in build_hierarchy(base, (3, 2), random_state=0).mixtures]
+    [3, 2]
+    """
     mixture, rng = as_mixture(base), as_generator(random_state)
     fits = []
     for K in checked_levels(levels):

@@ -18,10 +18,40 @@ from dtcore.support.resources import require_memory, thread_count
 
 @storable
 class Mixture:
-    """An immutable mixture of `DynamicTexture`s that have the same number of channels.
+    """An immutable mixture of dynamic textures that have the same number of channels.
 
-    `weights` are scaled to sum to one, and are equal by default. For one (T, m) sequence, results
-    drop the axis N.
+    Each whole sequence comes from one of the K components. `len` gives K, and iterating gives the
+    components. Use `fit_mixture` to learn a mixture from data.
+
+    Parameters
+    ----------
+    components : iterable of DynamicTexture
+        The K textures. They may differ in their number of states.
+    weights : array-like of shape (K,) or None, default=None
+        The prior probability of each component, scaled here to sum to one. By default equal.
+
+    Attributes
+    ----------
+    components : tuple of DynamicTexture
+        The textures.
+    weights : ndarray of shape (K,)
+        The prior probabilities, read-only.
+    n_states : ndarray of shape (K,)
+        Each component's number of states, read-only.
+    stack : dtcore.lds.stack.Stack
+        All the parameters, with the component as the first axis. Components with fewer states than
+        the largest are padded with zeros.
+
+    Examples
+    --------
+    >>> from dtcore import DynamicTexture, Mixture
+    >>> slow = DynamicTexture([[0.9]], [[1]], [[1]], 0.1, [0], [[1]], [0])
+    >>> fast = DynamicTexture([[-0.9]], [[1]], [[1]], 0.1, [0], [[1]], [0])
+    >>> mixture = Mixture([slow, fast], weights=[3, 1])
+    >>> mixture
+    Mixture(n_components=2, n_states=1, n_channels=1)
+    >>> mixture.predict(fast.sample(100, n_sequences=3, random_state=0)).tolist()
+    [1, 1, 1]
     """
 
     stack: Stack
@@ -47,14 +77,42 @@ class Mixture:
     def from_stack(
         cls, stack: Stack, weights: ArrayLike | None = None, sizes: Array | None = None
     ) -> Self:
-        """The mixture of a stack that is known to be valid."""
+        """Wrap parameters that are known to be valid, without checking or copying them.
+
+        Parameters
+        ----------
+        stack : dtcore.lds.stack.Stack
+            The float64 parameters of K textures. Its arrays become read-only.
+        weights : array-like of shape (K,) or None, default=None
+            The prior probabilities, scaled here to sum to one. By default equal.
+        sizes : ndarray of shape (K,) or None, default=None
+            Each component's number of states, without padding. By default that of the stack.
+
+        Returns
+        -------
+        Mixture
+            The mixture with those parameters.
+        """
         mixture = cls.__new__(cls)
         mixture._adopt(stack, weights, sizes)
         return mixture
 
     @classmethod
     def pool(cls, mixtures: Iterable["Mixture"], weights: ArrayLike | None = None) -> Self:
-        """All the components of `mixtures`. Each mixture counts equally by default."""
+        """Join the components of several mixtures into one mixture.
+
+        Parameters
+        ----------
+        mixtures : iterable of Mixture
+            Mixtures with the same number of channels.
+        weights : array-like of shape (len(mixtures),) or None, default=None
+            The total weight of each mixture's components, up to a factor. By default equal.
+
+        Returns
+        -------
+        Mixture
+            All the components, in order.
+        """
         mixtures = _items([as_mixture(each) for each in mixtures], Mixture, "mixtures")
         weighted = zip(_normalized(weights, len(mixtures)), mixtures, strict=True)
         return cls.from_stack(
@@ -65,6 +123,7 @@ class Mixture:
 
     @cached_property
     def components(self) -> tuple[DynamicTexture, ...]:
+        """The K components, as a tuple of `DynamicTexture`."""
         return tuple(
             DynamicTexture.from_stack(self.stack.take(slice(k, k + 1)).resized(n))
             for k, n in enumerate(self.n_states)
@@ -98,12 +157,31 @@ class Mixture:
 
     @property
     def n_parameters(self) -> int:
-        """Free parameters, less the n^2 of each component that only choose its state basis."""
+        """The number of free parameters, less the n^2 that only choose each state basis."""
         n, m = self.n_states, self.stack.m
         return int(np.sum(m * n + n * (n + 2) + m + 2)) - 1
 
     def scores(self, Y: Sequences, threads: int, *, contenders_only: bool = False) -> Array:
-        """`component_log_likelihood` for checked input. The filters are kept for the next call."""
+        """Score a view of sequences that is already checked, such as a block of patches.
+
+        This is the low-level form of `component_log_likelihood`. The Kalman gains are kept for the
+        next call with the same lengths.
+
+        Parameters
+        ----------
+        Y : dtcore.lds.sequences.Sequences
+            N sequences of m channels.
+        threads : int
+            The number of threads, at least 1.
+        contenders_only : bool, default=False
+            Whether to accept more rounding error in scores that are over 50 nats below their
+            sequence's best. That is faster, and enough for posteriors.
+
+        Returns
+        -------
+        ndarray of shape (N, K)
+            Log-densities in nats.
+        """
         size = 16.0 * len(Y) * len(self)
         require_memory(size, f"Scoring {len(Y):,} sequences", "score them in batches")
         longest, plans = vars(self).get("_plans", (0, None))
@@ -113,7 +191,20 @@ class Mixture:
         return plans.score(Y, None, contenders_only, threads)
 
     def component_log_likelihood(self, Y: SequencesLike, *, n_jobs: int | None = None) -> Array:
-        """The log-density of each sequence under each component, (N, K)."""
+        """Compute the log-density of each sequence under each component, without the weights.
+
+        Parameters
+        ----------
+        Y : array-like of shape (N, T, m) or (T, m), or list of (T_i, m) arrays
+            N sequences of T frames and m channels, one sequence, or sequences of any lengths.
+        n_jobs : int or None, default=None
+            The number of threads. None or -1 is every core that this process may use.
+
+        Returns
+        -------
+        ndarray of shape (N, K) or (K,)
+            Log-densities in nats. For one (T, m) sequence there is no axis N.
+        """
         Y = as_sequences(Y, self.stack.m)
         scores = self.scores(Y, thread_count(n_jobs))
         return scores[0] if Y.form == "one" else scores
@@ -125,20 +216,72 @@ class Mixture:
         return tuple(each[0] for each in results) if Y.form == "one" else results
 
     def predict_proba(self, Y: SequencesLike, *, n_jobs: int | None = None) -> Array:
-        """The probability that each sequence came from each component, (N, K)."""
+        """Compute the posterior probability that each sequence came from each component.
+
+        Parameters
+        ----------
+        Y : array-like of shape (N, T, m) or (T, m), or list of (T_i, m) arrays
+            N sequences of T frames and m channels, one sequence, or sequences of any lengths.
+        n_jobs : int or None, default=None
+            The number of threads. None or -1 is every core that this process may use.
+
+        Returns
+        -------
+        ndarray of shape (N, K) or (K,)
+            Responsibilities, which sum to one over K. For one (T, m) sequence there is no axis N.
+        """
         proba = self._posterior(Y, n_jobs)[0]
         return np.divide(proba, proba.sum(axis=-1, keepdims=True), out=proba)
 
     def log_likelihood(self, Y: SequencesLike, *, n_jobs: int | None = None) -> Array | float:
-        """The log-density of each sequence, (N,)."""
+        """Compute the log-density of each sequence under the mixture.
+
+        Parameters
+        ----------
+        Y : array-like of shape (N, T, m) or (T, m), or list of (T_i, m) arrays
+            N sequences of T frames and m channels, one sequence, or sequences of any lengths.
+        n_jobs : int or None, default=None
+            The number of threads. None or -1 is every core that this process may use.
+
+        Returns
+        -------
+        ndarray of shape (N,), or float
+            Log-densities in nats; a scalar for one (T, m) sequence.
+        """
         return self._posterior(Y, n_jobs)[1]
 
     def predict(self, Y: SequencesLike, *, n_jobs: int | None = None) -> Array | int:
-        """The most probable component for each sequence, (N,)."""
+        """Find the most probable component for each sequence.
+
+        Parameters
+        ----------
+        Y : array-like of shape (N, T, m) or (T, m), or list of (T_i, m) arrays
+            N sequences of T frames and m channels, one sequence, or sequences of any lengths.
+        n_jobs : int or None, default=None
+            The number of threads. None or -1 is every core that this process may use.
+
+        Returns
+        -------
+        ndarray of shape (N,), or int
+            Indices of components; a scalar for one (T, m) sequence.
+        """
         return self._posterior(Y, n_jobs)[2]
 
     def bic(self, Y: SequencesLike, *, n_jobs: int | None = None) -> float:
-        """The Bayesian information criterion, with a sequence as one sample. Lower is better."""
+        """Compute the Bayesian information criterion, with each sequence as one sample.
+
+        Parameters
+        ----------
+        Y : array-like of shape (N, T, m) or (T, m), or list of (T_i, m) arrays
+            N sequences of T frames and m channels, one sequence, or sequences of any lengths.
+        n_jobs : int or None, default=None
+            The number of threads. None or -1 is every core that this process may use.
+
+        Returns
+        -------
+        float
+            `n_parameters * log(N) - 2 * log-likelihood`. Lower is better.
+        """
         scores = np.atleast_1d(self.log_likelihood(Y, n_jobs=n_jobs))
         return information_criterion(self, float(scores.sum()), len(scores))
 
@@ -150,7 +293,26 @@ class Mixture:
         *,
         return_labels: bool = False,
     ) -> Array | tuple[Array, Array]:
-        """Sequences as in `DynamicTexture.sample`; with `return_labels`, their components too."""
+        """Draw random sequences, each from a component that is drawn by the weights.
+
+        Parameters
+        ----------
+        n_frames : int
+            The length of each sequence.
+        n_sequences : int or None, default=None
+            The number of sequences. By default there is one, and the result has no axis for it.
+        random_state : int, Generator, RandomState or None, default=None
+            The seed. Pass an int for the same result on every call.
+        return_labels : bool, default=False
+            Whether to return each sequence's component too.
+
+        Returns
+        -------
+        Y : ndarray of shape (n_sequences, n_frames, m) or (n_frames, m)
+            The sequences, in float64.
+        labels : ndarray of shape (n_sequences,), or int
+            The component of each sequence. It is returned only with `return_labels`.
+        """
         T, rng = check_int(n_frames, "n_frames"), as_generator(random_state)
         N = 1 if n_sequences is None else check_int(n_sequences, "n_sequences")
         require_memory(24.0 * N * T * self.stack.m, "Sampling", "lower n_frames or n_sequences")

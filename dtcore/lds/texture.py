@@ -23,7 +23,32 @@ from dtcore.support.resources import require_memory, thread_count
 
 @dataclass(frozen=True, eq=False)
 class States:
-    """Gaussian estimates of the state. Covariances depend on a sequence's length alone."""
+    """Gaussian estimates of the hidden state, from `DynamicTexture.filter` or `smooth`.
+
+    The covariances depend on a sequence's length alone, so all N sequences share them.
+
+    Parameters
+    ----------
+    means : ndarray of shape (N, T, n) or (T, n)
+        The mean of the state at each frame. For one sequence there is no axis N.
+    covariances : ndarray of shape (T, n, n)
+        The covariance of the state at each frame.
+    cross_covariances : ndarray of shape (T - 1, n, n) or None, default=None
+        `cov(x[t+1], x[t])`. Only `smooth` gives it.
+
+    Attributes
+    ----------
+    means, covariances, cross_covariances : ndarray
+        As above.
+
+    Examples
+    --------
+    >>> from dtcore import DynamicTexture
+    >>> texture = DynamicTexture([[0.9]], [[1]], [[1]], 0.1, [0], [[1]], [0])
+    >>> states = texture.smooth(texture.sample(30, random_state=0))
+    >>> states.means.shape, states.covariances.shape, states.cross_covariances.shape
+    ((30, 1), (30, 1, 1), (29, 1, 1))
+    """
 
     means: Array
     covariances: Array
@@ -33,11 +58,49 @@ class States:
 @storable
 @dataclass(frozen=True, eq=False, repr=False)
 class DynamicTexture:
-    """An immutable linear dynamical system with n states and m channels::
+    """An immutable linear dynamical system with n states and m channels.
+
+    The model is::
 
         x[1] ~ N(mu, S)    x[t+1] = A x[t] + N(0, Q)    y[t] = C x[t] + mean + N(0, r I)
 
-    `Y` is (N, T, m), one (T, m) sequence, or a list of (T_i, m) sequences.
+    Use `fit_texture` to learn one from data.
+
+    Parameters
+    ----------
+    A : array-like of shape (n, n)
+        The transition matrix. It may be singular or unstable.
+    C : array-like of shape (m, n)
+        The observation matrix.
+    Q : array-like of shape (n, n)
+        The covariance of the state noise, symmetric and positive semidefinite.
+    r : float
+        The variance of each channel's observation noise, in squared data units. It is positive.
+    mu : array-like of shape (n,)
+        The mean of the first state.
+    S : array-like of shape (n, n)
+        The covariance of the first state, symmetric and positive semidefinite.
+    mean : array-like of shape (m,)
+        The offset of the observations, in the data's units.
+
+    Attributes
+    ----------
+    A, C, Q, mu, S, mean : ndarray
+        Read-only float64 copies of the parameters.
+    r : float
+        The variance of the observation noise.
+
+    Examples
+    --------
+    >>> from dtcore import DynamicTexture
+    >>> texture = DynamicTexture(
+    ...     A=[[0.9]], C=[[1], [2]], Q=[[1]], r=0.1, mu=[0], S=[[1]], mean=[0, 0]
+    ... )
+    >>> texture
+    DynamicTexture(n_states=1, n_channels=2)
+    >>> Y = texture.sample(50, n_sequences=3, random_state=0)
+    >>> texture.log_likelihood(Y).shape
+    (3,)
     """
 
     A: Array
@@ -58,7 +121,18 @@ class DynamicTexture:
 
     @classmethod
     def from_stack(cls, stack: Stack) -> Self:
-        """The texture in a stack of one that is known to be valid."""
+        """Wrap parameters that are known to be valid, without checking or copying them.
+
+        Parameters
+        ----------
+        stack : dtcore.lds.stack.Stack
+            The float64 parameters of one texture. Its arrays become read-only.
+
+        Returns
+        -------
+        DynamicTexture
+            The texture with those parameters.
+        """
         texture = cls.__new__(cls)
         texture._adopt(stack)
         return texture
@@ -71,24 +145,53 @@ class DynamicTexture:
 
     @property
     def n_states(self) -> int:
+        """The dimension n of the hidden state."""
         return self.C.shape[1]
 
     @property
     def n_channels(self) -> int:
+        """The number m of values in a frame."""
         return self.C.shape[0]
 
     @property
     def stack(self) -> Stack:
+        """The parameters with a leading axis of length 1, as the C++ core reads them."""
         return Stack(*(np.asarray(getattr(self, name))[None] for name in Stack._fields))
 
     def log_likelihood(self, Y: SequencesLike, *, n_jobs: int | None = None) -> Array | float:
-        """The log-density of each sequence, (N,); a float for one sequence."""
+        """Compute the log-density of each sequence.
+
+        Parameters
+        ----------
+        Y : array-like of shape (N, T, m) or (T, m), or list of (T_i, m) arrays
+            N sequences of T frames and m channels, one sequence, or sequences of any lengths.
+        n_jobs : int or None, default=None
+            The number of threads. None or -1 is every core that this process may use.
+
+        Returns
+        -------
+        ndarray of shape (N,), or float
+            Log-densities in nats; a float for one (T, m) sequence.
+        """
         Y, threads = as_sequences(Y, self.n_channels), thread_count(n_jobs)
         scores = lds_core.Plans(self.stack, Y.lengths, threads).score(Y, None, False, threads)
         return float(scores[0, 0]) if Y.form == "one" else scores[:, 0]
 
     def filter(self, Y: SequencesLike, *, n_jobs: int | None = None) -> States | list[States]:
-        """`States` given the frames so far; a list of them for a list of sequences."""
+        """Estimate each state from the frames up to and including its own, by the Kalman filter.
+
+        Parameters
+        ----------
+        Y : array-like of shape (N, T, m) or (T, m), or list of (T_i, m) arrays
+            N sequences of T frames and m channels, one sequence, or sequences of any lengths.
+        n_jobs : int or None, default=None
+            The number of threads. None or -1 is every core that this process may use.
+
+        Returns
+        -------
+        States or list of States
+            The filtered means and covariances; a list for a list of sequences.
+        """
         Y = self._for_states(Y)
         means, covariances = lds_core.filter(self.stack, Y, thread_count(n_jobs))
         if Y.form == "list":
@@ -96,7 +199,20 @@ class DynamicTexture:
         return States(Y.shaped(means), covariances)
 
     def smooth(self, Y: SequencesLike, *, n_jobs: int | None = None) -> States | list[States]:
-        """`States` given all the frames; a list of them for a list of sequences."""
+        """Estimate each state from all the frames of its sequence, by the Kalman smoother.
+
+        Parameters
+        ----------
+        Y : array-like of shape (N, T, m) or (T, m), or list of (T_i, m) arrays
+            N sequences of T frames and m channels, one sequence, or sequences of any lengths.
+        n_jobs : int or None, default=None
+            The number of threads. None or -1 is every core that this process may use.
+
+        Returns
+        -------
+        States or list of States
+            The smoothed means, covariances and cross-covariances; a list for a list of sequences.
+        """
         Y = self._for_states(Y)
         means, by_length = lds_core.smooth(self.stack, Y, thread_count(n_jobs))
         if Y.form == "list":
@@ -112,7 +228,22 @@ class DynamicTexture:
     def sample(
         self, n_frames: int, n_sequences: int | None = None, random_state: Seed = None
     ) -> Array:
-        """Random sequences, (n_sequences, n_frames, m); one (n_frames, m) sequence by default."""
+        """Draw random sequences from the model.
+
+        Parameters
+        ----------
+        n_frames : int
+            The length of each sequence.
+        n_sequences : int or None, default=None
+            The number of sequences. By default there is one, and the result has no axis for it.
+        random_state : int, Generator, RandomState or None, default=None
+            The seed. Pass an int for the same result on every call.
+
+        Returns
+        -------
+        ndarray of shape (n_sequences, n_frames, m) or (n_frames, m)
+            The sequences, in float64, with their observation noise.
+        """
         T = check_int(n_frames, "n_frames")
         N = 1 if n_sequences is None else check_int(n_sequences, "n_sequences")
         size = 16.0 * N * T * sum(self.C.shape)
@@ -130,9 +261,24 @@ class DynamicTexture:
     def forecast(
         self, Y: SequencesLike, n_steps: int, *, n_jobs: int | None = None
     ) -> tuple[Array, Array] | tuple[list[Array], list[Array]]:
-        """Means (N, n_steps, m) and variances (n_steps, m) of the frames that follow `Y`.
+        """Predict the frames that follow each sequence.
 
-        One sequence drops N. A list of sequences gives two lists.
+        Parameters
+        ----------
+        Y : array-like of shape (N, T, m) or (T, m), or list of (T_i, m) arrays
+            N sequences of T frames and m channels, one sequence, or sequences of any lengths.
+        n_steps : int
+            The number of frames to predict.
+        n_jobs : int or None, default=None
+            The number of threads. None or -1 is every core that this process may use.
+
+        Returns
+        -------
+        means : ndarray of shape (N, n_steps, m) or (n_steps, m), or list of ndarray
+            The predicted frames. One sequence has no axis N, and a list of sequences gives a list.
+        variances : ndarray of shape (n_steps, m), or list of ndarray
+            The variance of each prediction, observation noise included. Sequences of one length
+            share it; a list of sequences gives a list.
         """
         n_steps = check_int(n_steps, "n_steps")
         states = self.filter(Y, n_jobs=n_jobs)
@@ -153,9 +299,21 @@ class DynamicTexture:
         return np.stack(means, axis=-2), np.array(variances)
 
     def spectrum(self, frequencies: ArrayLike, fps: float = 1.0) -> Array:
-        """Power spectral density summed over channels, at frequencies in the units of `fps`.
+        """Compute the power spectral density, summed over the channels.
 
         It is two-sided: for a stable texture, its integral from -fps/2 to fps/2 is the variance.
+
+        Parameters
+        ----------
+        frequencies : array-like
+            Frequencies in the units of `fps`, of any shape.
+        fps : float, default=1.0
+            The sampling rate. With the default, frequencies are in cycles per frame.
+
+        Returns
+        -------
+        ndarray
+            The density in squared data units per unit of frequency, shaped like `frequencies`.
         """
         fps = check_float(fps, "fps", positive=True)
         cycles = check_real_array(frequencies, "frequencies").astype(np.float64) / fps

@@ -33,11 +33,35 @@ def denoise(
     n_jobs: int | None = None,
     progress: bool | None = None,
 ) -> Array:
-    """The frames of a grey or colour clip with less white noise, in their own scale and dtype.
+    """Remove white noise from a grey or colour clip.
 
-    Args:
-        sigma: The noise's standard deviation, in the video's own units. Estimated if None.
-        reader: How to read a path. By default as stored, colour included.
+    Parameters
+    ----------
+    video : path, Video or ndarray of shape (T, H, W) or (T, H, W, 3)
+        The clip, which is read into memory whole.
+    sigma : float or None, default=None
+        The noise's standard deviation, in the video's own units. By default it is estimated.
+    reader : VideoReader or None, default=None
+        How to read a path. By default as stored, colour included.
+    n_jobs : int or None, default=None
+        The number of threads. None or -1 is every core that this process may use.
+    progress : bool or None, default=None
+        Whether to show a progress bar. By default it is shown on a terminal only.
+
+    Returns
+    -------
+    ndarray of shape (T, H, W) or (T, H, W, 3)
+        The denoised frames, in the video's own scale and dtype.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from dtcore import denoise
+    >>> from dtcore.datasets import simulate
+    >>> clean = simulate("smoke", random_state=0)
+    >>> noisy = clean + np.random.default_rng(0).normal(0, 20, clean.shape)
+    >>> bool(np.std(denoise(noisy) - clean) < 10)
+    True
     """
     sigma = None if sigma is None else check_float(sigma, "sigma")
     threads = thread_count(n_jobs)

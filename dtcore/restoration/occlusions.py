@@ -25,16 +25,42 @@ def remove_occlusions(
     n_jobs: int | None = None,
     progress: bool | None = None,
 ) -> tuple[Array, Array]:
-    """The frames with hidden pixels filled in, and the boolean mask of those pixels, (T, H, W).
+    """Find what passes in front of a dynamic texture, and fill in the pixels that it hides.
 
-    Other pixels are returned exactly as they came.
+    Parameters
+    ----------
+    video : path, Video or ndarray of shape (T, H, W) or (T, H, W, 3)
+        The clip, which is read into memory whole.
+    mask : array-like of shape (T, H, W) or (H, W), or None, default=None
+        Non-zero where the texture is hidden; (H, W) applies to every frame. By default, occluders
+        are detected: things that have an outline, and that come or go abruptly. That takes at
+        least 8 frames.
+    min_size : int or None, default=None
+        The width in pixels of the thinnest occluder to look for. By default a twelfth of the
+        frame's shorter side, and at least 3.
+    reader : VideoReader or None, default=None
+        How to read a path. By default as stored, colour included.
+    n_jobs : int or None, default=None
+        The number of threads. None or -1 is every core that this process may use.
+    progress : bool or None, default=None
+        Whether to show a progress bar. By default it is shown on a terminal only.
 
-    Args:
-        mask: Non-zero where the texture is hidden: (T, H, W), or (H, W) for every frame. If None,
-            things that have an outline and that come or go abruptly are looked for.
-        min_size: The width in pixels of the thinnest thing to look for. By default a twelfth of
-            the frame's shorter side, and at least 3.
-        reader: How to read a path. By default as stored, colour included.
+    Returns
+    -------
+    frames : ndarray of shape (T, H, W) or (T, H, W, 3)
+        The clip with its hidden pixels filled in. Other pixels are exactly as they came.
+    mask : ndarray of shape (T, H, W)
+        True at the pixels that were filled in.
+
+    Examples
+    --------
+    >>> from dtcore import remove_occlusions
+    >>> from dtcore.datasets import simulate
+    >>> clip = simulate("water", random_state=0)
+    >>> clip[20, 10:20, 10:20] = 255
+    >>> frames, mask = remove_occlusions(clip)
+    >>> bool(mask[20, 15, 15]), bool(frames[20, 15, 15] < 200)
+    (True, True)
     """
     threads = thread_count(n_jobs)
     source = open_video(video, reader or AS_STORED, n_jobs=n_jobs)

@@ -13,10 +13,33 @@ from dtcore.support.resources import require_memory, thread_count
 def elastic_net(
     Y: ArrayLike, D: ArrayLike, l1: float, l2: float = 0.0, *, n_jobs: int | None = None
 ) -> Array:
-    """For each row y of `Y`, the x that minimises `|y - x D|^2 / 2 + l1 |x|_1 + l2 |x|^2 / 2`.
+    """Compute the exact elastic-net codes of many signals in one dictionary.
 
-    `Y` is (N, m), or one signal (m,). `D` is (k, m) with atoms in rows, which may have any norm,
-    be repeated or be zero. Returns dense float64 codes, (N, k) or (k,).
+    For each row y of `Y`, the code x minimises `|y - x D|^2 / 2 + l1 |x|_1 + l2 |x|^2 / 2`.
+
+    Parameters
+    ----------
+    Y : array-like of shape (N, m) or (m,)
+        The signals, in rows, or one signal.
+    D : array-like of shape (k, m)
+        The atoms, in rows. They may have any norm, be repeated or be zero.
+    l1 : float
+        The weight of the L1 penalty, at least 0. A larger one gives sparser codes.
+    l2 : float, default=0.0
+        The weight of the squared L2 penalty, at least 0. With 0 this is the lasso.
+    n_jobs : int or None, default=None
+        The number of threads. None or -1 is every core that this process may use.
+
+    Returns
+    -------
+    ndarray of shape (N, k) or (k,)
+        The codes, as a dense float64 array.
+
+    Examples
+    --------
+    >>> from dtcore import elastic_net
+    >>> elastic_net([3.0, 0.5], [[1, 0], [0, 1]], l1=1.0).round(6).tolist()
+    [2.0, 0.0]
     """
     signals, atoms = check_real_array(Y, "Y"), check_real_array(D, "D")
     l1, l2, threads = check_float(l1, "l1"), check_float(l2, "l2"), thread_count(n_jobs)

@@ -34,27 +34,75 @@ from dtcore.video.source import VideoLike, video_list
 class AVDL(Synthesizer):
     """Learns a dictionary of frames together with the linear dynamics of their sparse codes.
 
-    Below, s is the RMS norm of the frames less their mean, in the video's own units.
+    This is adaptive video dictionary learning. Below, T is the number of frames, m the values in a
+    frame, k the number of atoms, and s the RMS norm of the frames less their mean, in the video's
+    own units.
 
-    Args:
-        n_atoms: By default 64, or a quarter of the number of frames if that is less.
-        l1, l2: The elastic net's penalties. `l1` is by default 0.05 s.
-        gamma: The penalty on the transition matrix. By default 0.1 s^2.
-        data_weight: The weight of the squared reconstruction error; 0 gives the paper's printed
-            cost. By default, whatever holds e_y near its value at the start.
-        max_iter: The most codings of the video after the start, rejected steps included.
-        init_iter: Rounds of plain dictionary learning that make the start.
-        solver: "lbfgs", or the paper's gradient "descent".
-        reader: How to read a path. By default as stored, colour included.
-        random_state: For synthesis. Learning is not random.
+    Parameters
+    ----------
+    n_atoms : int or None, default=None
+        The size k of the dictionary. By default 64, or a quarter of T if that is less.
+    l1 : float or None, default=None
+        The elastic net's L1 penalty, in the video's units. By default 0.05 s.
+    l2 : float, default=0.005
+        The elastic net's squared L2 penalty, which has no unit.
+    gamma : float or None, default=None
+        The ridge penalty on the transition matrix. By default 0.1 s^2.
+    data_weight : float or None, default=None
+        The weight of the squared reconstruction error; 0 gives the paper's printed cost. By
+        default, a barrier holds the reconstruction error near its value at the start.
+    max_iter : int, default=30
+        The most codings of the video after the start, rejected steps included.
+    init_iter : int, default=10
+        The rounds of plain dictionary learning that make the start.
+    solver : {"lbfgs", "descent"}, default="lbfgs"
+        L-BFGS over the dictionary, or the paper's gradient descent.
+    reader : VideoReader or None, default=None
+        How to read a path. By default as stored, colour included.
+    n_jobs : int or None, default=None
+        The number of threads. None or -1 is every core that this process may use.
+    random_state : int, Generator, RandomState or None, default=None
+        The default seed of synthesis. Learning is not random.
+    progress : bool or None, default=None
+        Whether to show a progress bar. By default it is shown on a terminal only.
 
-    Attributes:
-        dictionary_: (k, m), unit atoms over flattened frames less `mean_`.
-        transition_: (k, k), such that `codes[t + 1]` is about `transition_ @ codes[t]`.
-        codes_: (T, k), of the frames learned from.
-        history_: The cost at the start and after each coding. It never rises.
-        l1_, gamma_: The values used.
-        e_y_, e_x_: The paper's reconstruction and transition errors; see `errors`.
+    Attributes
+    ----------
+    dictionary_ : ndarray of shape (k, m)
+        Atoms of unit norm, over flattened frames less `mean_`.
+    mean_ : ndarray of shape (m,)
+        The mean frame, flattened.
+    transition_ : ndarray of shape (k, k)
+        The matrix for which `codes[t + 1]` is about `transition_ @ codes[t]`.
+    codes_ : ndarray of shape (T, k)
+        The codes of the frames learned from.
+    history_ : ndarray of shape (n_codings + 1,)
+        The cost at the start and after each coding. It never rises.
+    l1_, gamma_ : float
+        The penalties that were used.
+    e_y_, e_x_ : float
+        The reconstruction and transition errors on the frames learned from; see `errors`.
+    spectral_radius_ : float
+        The largest absolute eigenvalue of `transition_`.
+    compression_rate_ : float
+        The number of non-zero codes per pixel value.
+    frames_ : ndarray of shape (T, H, W) or (T, H, W, 3)
+        The frames learned from, with several clips end to end on the scale of the first.
+    lengths_ : ndarray of shape (n_clips,)
+        The number of frames in each clip.
+    fps_ : float or None
+        The source's frames per second, or None if it is untimed.
+    white_ : float
+        The source's pixel value for white, to pass to `write_video`.
+
+    Examples
+    --------
+    >>> from dtcore import AVDL
+    >>> from dtcore.datasets import simulate
+    >>> clip = simulate("flame", size=(24, 24), random_state=0)
+    >>> model = AVDL(n_atoms=8).fit(clip)
+    >>> model.transform(clip).shape, model.synthesize(60, random_state=0).shape
+    ((40, 8), (60, 24, 24))
     """
 
     _samplers = (*Synthesizer._samplers, "threshold")
@@ -70,7 +118,21 @@ class AVDL(Synthesizer):
     solver: str = "lbfgs"
 
     def fit(self, video: VideoLike | Iterable[VideoLike], y: None = None) -> Self:
-        """Learn from one video, or from a list of videos of one size."""
+        """Learn the dictionary and its dynamics from one video, or from several of one size.
+
+        Parameters
+        ----------
+        video : path, Video, ndarray, or iterable of these
+            One video or several. An array has shape (T, H, W) or (T, H, W, 3). Each video needs at
+            least 4 frames, which are not all the same.
+        y : None, default=None
+            Ignored. It is there for scikit-learn's pipelines.
+
+        Returns
+        -------
+        AVDL
+            This estimator, fitted.
+        """
         check_choice(self.solver, "solver", SOLVERS)
         max_iter = check_int(self.max_iter, "max_iter", 0)
         init_iter = check_int(self.init_iter, "init_iter", 0)
@@ -117,16 +179,27 @@ class AVDL(Synthesizer):
 
     @property
     def spectral_radius_(self) -> float:
-        """The size of the transition matrix's largest eigenvalue."""
+        """The largest absolute eigenvalue of the transition matrix."""
         return float(np.abs(np.linalg.eigvals(self.transition_)).max())
 
     @property
     def compression_rate_(self) -> float:
-        """Non-zero codes per pixel value."""
+        """The number of non-zero codes per pixel value of the frames learned from."""
         return np.count_nonzero(self.codes_) / self.frames_.size
 
     def transform(self, video: VideoLike | Iterable[VideoLike]) -> Array | list[Array]:
-        """The codes of a video's frames, (T, k); a list of them for a list of videos."""
+        """Compute the sparse codes of a video's frames.
+
+        Parameters
+        ----------
+        video : path, Video, ndarray, or iterable of these
+            One video or several, with frames of the shape that was learned from.
+
+        Returns
+        -------
+        ndarray of shape (T, k), or list of ndarray
+            The code of each frame; a list for several videos.
+        """
         if is_one_video(video):
             return self._codes(video)
         return [self._codes(each) for each in video_list(video)]
@@ -135,7 +208,18 @@ class AVDL(Synthesizer):
         return np.vstack([self._encode(block) for block in self._centred(video)])
 
     def inverse_transform(self, codes: ArrayLike) -> Array:
-        """The frames for codes, (T, k), with the shape, scale and dtype of those learned from."""
+        """Reconstruct frames from their codes.
+
+        Parameters
+        ----------
+        codes : array-like of shape (T, k)
+            One code for each frame, as `transform` gives.
+
+        Returns
+        -------
+        ndarray of shape (T, H, W) or (T, H, W, 3)
+            Frames with the shape, scale and dtype of those learned from.
+        """
         check_is_fitted(self)
         codes, k = check_real_array(codes, "codes"), len(self.dictionary_)
         if codes.ndim != 2 or codes.shape[1] != k:
@@ -144,7 +228,20 @@ class AVDL(Synthesizer):
         return decode_frames(codes, self.dictionary_, self.mean_, self.frames_)
 
     def errors(self, video: VideoLike) -> tuple[float, float]:
-        """The paper's e_y and e_x on one video: the sums of |y - x D| and of |x[t+1] - A x[t]|."""
+        """Compute the paper's reconstruction and transition errors on one video.
+
+        Parameters
+        ----------
+        video : path, Video or ndarray
+            A video with frames of the shape that was learned from.
+
+        Returns
+        -------
+        e_y : float
+            The sum of `|y - x D|` over the centred frames y, in the units of the training video.
+        e_x : float
+            The sum of `|x[t+1] - A x[t]|` over their codes x, in the same units.
+        """
         codes, e_y = [], 0.0
         for block in self._centred(video):
             codes.append(self._encode(block))

@@ -51,7 +51,27 @@ class Synthesizer(BaseEstimator):
     def synthesize(
         self, n_frames: int, random_state: Seed = None, *, sampler: str = "splice"
     ) -> Array:
-        """The first `n_frames` of `iter_frames`, as one array."""
+        """Generate new frames as one array.
+
+        They are the first `n_frames` that `iter_frames` gives.
+
+        Parameters
+        ----------
+        n_frames : int
+            The number of frames.
+        random_state : int, Generator, RandomState or None, default=None
+            The seed. By default the estimator's own `random_state`.
+        sampler : {"splice", "gaussian", "threshold"}, default="splice"
+            "splice" lets the model choose short runs of the source, and joins them where they look
+            alike; it is sharp. "gaussian" drives the states with Gaussian noise; it shows only what
+            the model holds, and ghosts where the scene has moving edges. "threshold", for `AVDL`
+            only, is the paper's roll-out, which decays to a still frame.
+
+        Returns
+        -------
+        ndarray of shape (n_frames, H, W) or (n_frames, H, W, 3)
+            Frames with the source's size, colour, scale and dtype.
+        """
         frames, first = self.iter_frames(random_state, sampler=sampler), self.frames_[0]
         n_frames = check_int(n_frames, "n_frames")
         work = f"Holding {n_frames:,} frames"
@@ -59,14 +79,22 @@ class Synthesizer(BaseEstimator):
         return np.fromiter(frames, np.dtype((first.dtype, first.shape)), n_frames)
 
     def iter_frames(self, random_state: Seed = None, *, sampler: str = "splice") -> Iterator[Array]:
-        """New frames without end, with the source's size, colour, scale and dtype.
+        """Generate new frames without end, in constant memory.
 
-        Args:
-            random_state: By default the model's own.
-            sampler: "splice" lets the model choose short runs of the source, and joins them where
-                they look alike; it is sharp. "gaussian" drives the states with Gaussian noise; it
-                shows only what the model holds, and ghosts where the scene has moving edges. For
-                `AVDL`, "threshold" is the paper's roll-out, which decays to a still frame.
+        Parameters
+        ----------
+        random_state : int, Generator, RandomState or None, default=None
+            The seed. By default the estimator's own `random_state`.
+        sampler : {"splice", "gaussian", "threshold"}, default="splice"
+            "splice" lets the model choose short runs of the source, and joins them where they look
+            alike; it is sharp. "gaussian" drives the states with Gaussian noise; it shows only what
+            the model holds, and ghosts where the scene has moving edges. "threshold", for `AVDL`
+            only, is the paper's roll-out, which decays to a still frame.
+
+        Returns
+        -------
+        iterator of ndarray of shape (H, W) or (H, W, 3)
+            Frames with the source's size, colour, scale and dtype.
         """
         check_is_fitted(self)
         check_choice(sampler, "sampler", self._samplers)

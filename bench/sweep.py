@@ -25,7 +25,7 @@ K = 4
 Work = Callable[[], object]
 
 
-class Point(NamedTuple):
+class Case(NamedTuple):
     n: int = 10
     m: int = 25
     T: int = 20
@@ -35,16 +35,16 @@ class Point(NamedTuple):
 
 
 AXES = {
-    "n": [Point(n=n, m=81) for n in (1, 2, 3, 5, 7, 11, 13, 16, 24, 33, 64)],
-    "m": [Point(m=m, N=16) for m in (1, 10, 11, 100, 1000, 10_000, 100_000)],
-    "T": [Point(T=T, N=1) for T in (2, 10, 100, 1000, 10_000, 100_000)],
-    "N": [Point(N=10**k, T=10, m=12, n=4) for k in range(7)],
-    "dtype": [Point(dtype=t) for t in ("u1", "u2", "i2", "i8", "f2", "f4", "f8", ">f8")],
-    "ragged": [Point(T=T, ragged=r) for T in (20, 200, 2000) for r in (False, True)],
+    "n": [Case(n=n, m=81) for n in (1, 2, 3, 5, 7, 11, 13, 16, 24, 33, 64)],
+    "m": [Case(m=m, N=16) for m in (1, 10, 11, 100, 1000, 10_000, 100_000)],
+    "T": [Case(T=T, N=1) for T in (2, 10, 100, 1000, 10_000, 100_000)],
+    "N": [Case(N=10**k, T=10, m=12, n=4) for k in range(7)],
+    "dtype": [Case(dtype=t) for t in ("u1", "u2", "i2", "i8", "f2", "f4", "f8", ">f8")],
+    "ragged": [Case(T=T, ragged=r) for T in (20, 200, 2000) for r in (False, True)],
 }
 
 
-def jobs(p: Point) -> Iterator[tuple[Work, Work | None]]:
+def jobs(p: Case) -> Iterator[tuple[Work, Work | None]]:
     """Ours and the baseline's: scoring, an EM iteration, smoothing, the SVD fit, HEM's E-step."""
     rng = np.random.default_rng(0)
     mixture = dtcore.Mixture([random_texture(rng, p.n, p.m) for _ in range(K)])

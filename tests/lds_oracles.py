@@ -62,10 +62,10 @@ class Dense:
         self.gain = np.linalg.solve(self.V, C @ P).T
         self.H = P - self.gain @ C @ P
 
-    def score(self, y, spread=None):
+    def score(self, y, covariance=None):
         """The expected log-density of a sequence with this mean and covariance."""
         e = y.ravel() - self.y
-        moment = np.outer(e, e) + (0 if spread is None else spread)
+        moment = np.outer(e, e) + (0 if covariance is None else covariance)
         quadratic = np.trace(np.linalg.solve(self.V, moment))
         return -0.5 * (quadratic + np.linalg.slogdet(2 * np.pi * self.V)[1])
 
@@ -77,19 +77,19 @@ class Dense:
         X = X.reshape(self.T, len(X) // self.T, self.T, -1)
         return X[np.arange(lag, self.T), :, np.arange(self.T - lag)]
 
-    def statistics(self, y, spread=None):
-        spread = np.zeros_like(self.V) if spread is None else spread
+    def statistics(self, y, covariance=None):
+        covariance = np.zeros_like(self.V) if covariance is None else covariance
         x, y = self.means(y), y.reshape(self.T, -1) - self.d.mean
-        xx = np.outer(x, x) + self.H + self.gain @ spread @ self.gain.T
+        xx = np.outer(x, x) + self.H + self.gain @ covariance @ self.gain.T
         own = self.blocks(xx)
         return {
             "sequences": 1,
             "frames": self.T,
-            "yy": np.sum(y**2) + np.trace(spread),
+            "yy": np.sum(y**2) + np.trace(covariance),
             "y": y.sum(0),
             "x": x.sum(0),
             "x_first": x[0],
-            "yx": self.blocks(np.outer(y, x) + spread @ self.gain.T).sum(0),
+            "yx": self.blocks(np.outer(y, x) + covariance @ self.gain.T).sum(0),
             "xx": own.sum(0),
             "xx_first": own[0],
             "xx_last": own[-1],
@@ -123,7 +123,7 @@ def nasty_texture(rng):
     """Any mix of tiny noise, singular or graded covariances, instability and dependent columns."""
     n, m = rng.integers(1, 13), rng.choice([1, 2, 5, 12, 25, 49])
 
-    def spread():
+    def ill_conditioned():
         grades = 10 ** rng.uniform(-rng.choice([0, 2, 4]), 0, n)
         P = covariance(rng, n, rng.choice([None, rng.integers(n + 1)]))
         return P * np.outer(grades, grades) * 10 ** rng.uniform(-4, 4)
@@ -132,8 +132,8 @@ def nasty_texture(rng):
     sizes *= 10 ** rng.uniform(-rng.choice([0, 1, 4]), 0, len(sizes))
     parts = {
         "C": U * sizes @ Vt,
-        "Q": spread(),
-        "S": spread(),
+        "Q": ill_conditioned(),
+        "S": ill_conditioned(),
         "r": 10 ** rng.uniform(-7, 1),
         "mu": rng.standard_normal(n) * rng.choice([0, 1, 100]),
         "mean": rng.standard_normal(m) * rng.choice([0, 1, 1000]),

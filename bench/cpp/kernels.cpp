@@ -123,10 +123,10 @@ void smoother_with_statistics(benchmark::State& state) {
 
 void expected_likelihood(benchmark::State& state) {
   Problem<double> p(state);
-  const TraceTerms penalties(p.stack, kFrames, false, {});
+  const TraceTerms trace_terms(p.stack, kFrames, false, {});
   std::vector<double> out(p.sources.count);
   run<double>(state, p.sources.count * p.n * p.n * (6 * kFrames * p.n + 2 * p.m),
-              [&] { penalties.exact(p.sources, nullptr, {}, out.data()); });
+              [&] { trace_terms.exact(p.sources, nullptr, {}, out.data()); });
 }
 
 void sensitivity_analysis(benchmark::State& state) {

@@ -25,14 +25,14 @@ Texture maximise(Texture model, const Statistics& s, double floor) {
   return model;
 }
 
-// Each variance is the difference of larger sums. Whether float32 sums leave it two digits, where
-// the states and a frame have these mean squares. The objective is flat at its maximum, so it loses
-// only the square of that error.
-bool survives_single(const Texture& model, const Column& xx, double yy) {
+// Whether float32 sums keep two digits of each variance, which is a difference of larger sums.
+// `xx` and `yy` are the mean squares of the states and of a frame. Two digits are enough, because
+// the objective is flat at its maximum and so loses only the square of that error.
+bool accurate_in_single(const Texture& model, const Column& xx, double yy) {
   if (!(model.r > 1e-15 && model.r < 1e15)) return false;
   const Matrix one = Matrix::Identity(model.n(), model.n());
-  const double on_r =
-      std::min(1.0, 30.0 / model.m()) / model.r;  // that error averages over channels
+  // The error in r averages out over many channels.
+  const double on_r = std::min(1.0, 30.0 / model.m()) / model.r;
   const Column precision = model.C.colwise().squaredNorm().transpose() * on_r +
                            divide(one, model.Q).diagonal().cwiseAbs() +
                            divide(one, model.S).diagonal().cwiseAbs();
@@ -46,12 +46,12 @@ std::vector<Texture> update(const TextureStack& models, const Sequences& Y, cons
   const Index K = models.count, n = models.n;
   const Workers workers = available.sized_for(K * n * n * (500.0 * n + 10 * models.m));
   std::vector<Precision> precision(K, Precision::full);
-  if (!sources &&
-      Y.suits_single()) {  // the present models predict where float32 is accurate enough
+  // The present models predict where float32 is accurate enough; the new ones are checked below.
+  if (!sources && Y.suits_single()) {
     parallel_for(workers, K, [&](Index k, int) {
       const Texture model = models[k];
       const Column xx = model.S.diagonal() + model.mu.cwiseAbs2();
-      if (survives_single(model, xx, 0)) precision[k] = Precision::single;
+      if (accurate_in_single(model, xx, 0)) precision[k] = Precision::single;
     });
   }
   std::vector<Texture> updated(K);
@@ -61,9 +61,10 @@ std::vector<Texture> update(const TextureStack& models, const Sequences& Y, cons
       if (precision[k] == Precision::skip) return;
       const Statistics& s = sums[k];
       updated[k] = maximise(models[k], s, floor);
-      const bool sound = precision[k] == Precision::full || s.frames == 0 ||
-                         survives_single(updated[k], s.xx.diagonal() / s.frames, s.yy / s.frames);
-      precision[k] = sound ? Precision::skip : Precision::full;
+      const bool accurate =
+          precision[k] == Precision::full || s.frames == 0 ||
+          accurate_in_single(updated[k], s.xx.diagonal() / s.frames, s.yy / s.frames);
+      precision[k] = accurate ? Precision::skip : Precision::full;
     });
   }
   return updated;

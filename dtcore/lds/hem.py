@@ -21,17 +21,25 @@ from dtcore.support.resources import serial_blas, thread_count
 
 @dataclass(frozen=True)
 class HEMSettings:
-    """The tuning constants of HEM. Those of its solver are in `EMSettings`."""
+    """The tuning constants of HEM. Those of its solver are in `EMSettings`.
 
-    #: Virtual sequences for each base texture. A fixed total would blur the assignments as the
-    #: collection grows.
+    Attributes
+    ----------
+    virtual_per_texture : float
+        Virtual sequences for each base texture. A fixed total would blur the assignments as the
+        collection grows.
+    relative_floor : float
+        The default variance floor, as a fraction of the least noise variance of the bases. They
+        carry noise of their own, so the floor only has to keep the linear solves well conditioned.
+    seeding_pairs : int
+        About how many pairs k-means++ may score in order to try several candidates for each seed.
+    start_sequences : int
+        Sequences drawn from the bases to fit the one component that splitting starts from.
+    """
+
     virtual_per_texture: float = 10.0
-    #: The default variance floor, as a fraction of the least noise variance of the bases. They
-    #: carry noise of their own, so the floor only has to keep the linear solves well conditioned.
     relative_floor: float = 1e-3
-    #: About how many pairs k-means++ may score in order to try several candidates for each seed.
     seeding_pairs: int = 100_000
-    #: Sequences drawn from the bases to fit the one component that splitting starts from.
     start_sequences: int = 256
 
 
@@ -170,15 +178,13 @@ def _kmeans_plus_plus(data: TrainingSet, K: int, rng: np.random.Generator) -> Mi
     while len(seeds) < K:
         # Later seeds rarely compete for the same items, so several are chosen from one batch.
         count = min(1 + len(seeds) // 4, K - len(seeds))
-        keys = rng.standard_exponential(len(sample)) / (
-            (counts * nearest if seeds else counts) + 1e-200
-        )
+        rates = counts * nearest if seeds else counts
+        keys = rng.standard_exponential(len(sample)) / (rates + 1e-200)
         keys[seeds] = np.inf
         tried = np.argsort(keys)[: min(trials * count, len(sample) - len(seeds))]
         nearer = partial(np.less, (own_scores - nearest)[:, None])
-        divergence = np.maximum(
-            own_scores[:, None] - sample.scores(stack.take(tried), None, [nearer]), 0
-        )
+        scores = sample.scores(stack.take(tried), None, [nearer])
+        divergence = np.maximum(own_scores[:, None] - scores, 0)
         for _ in range(count):
             np.minimum(divergence, nearest[:, None], out=divergence)
             best = np.argmin(np.where(np.isin(tried, seeds), np.inf, counts @ divergence))

@@ -49,19 +49,15 @@ def split(data: TrainingSet, parent: EMState, max_new: int, min_gain: float) -> 
 def prune(data: TrainingSet, state: EMState, count: int) -> MixtureParams:
     """Removes the `count` components whose loss costs the objective least; then an M-step."""
     (stack, weights), scores = state.model, state.posterior.scores
-    joint, kept = (
-        scores * data.inverse_temperature[:, None] + np.log(weights),
-        np.ones(stack.K, bool),
-    )
+    joint = scores * data.inverse_temperature[:, None] + np.log(weights)
+    kept = np.ones(stack.K, bool)
     for _ in range(count):
         second, first = np.partition(joint, -2, axis=1)[:, -2:].T
         losses = np.bincount(joint.argmax(axis=1), data.sample_weights * (first - second), stack.K)
         worst = np.where(kept, losses, np.inf).argmin()
         kept[worst], joint[:, worst] = False, -np.inf
-    responsibilities = lds_core.posterior(scores[:, kept], weights[kept], data.inverse_temperature)[
-        0
-    ]
-    return data.m_step(stack.take(kept), responsibilities)
+    posterior = lds_core.posterior(scores[:, kept], weights[kept], data.inverse_temperature)
+    return data.m_step(stack.take(kept), posterior[0])
 
 
 def _halves(data: TrainingSet, stack: Stack, labels: Array, wanted: Array) -> Array:

@@ -97,10 +97,8 @@ class TrainingSet:
         keys = rng.standard_exponential(len(self)) / np.maximum(self.effective_counts, 1e-300)
         index = np.sort(np.argpartition(keys, count)[:count])
         inclusion = -np.expm1(-np.maximum(self.effective_counts[index], 1e-300) * keys[index].max())
-        return replace(
-            self.take(index),
-            sample_weights=self.sample_weights[index] / inclusion * inclusion.mean(),
-        )
+        weights = self.sample_weights[index] / inclusion * inclusion.mean()
+        return replace(self.take(index), sample_weights=weights)
 
     def scores(
         self, stack: Stack, wanted: Array | None = None, selectors: Sequence[PairSelector] = ()
@@ -118,18 +116,16 @@ class TrainingSet:
         planned = stack.K * stack.n**2 + 8 * self.threads * self.sources[0].n ** 2  # for each frame
         size = 8.0 * self.Y.longest * planned
         require_memory(size, work, "use sequences of fewer frames")
-        trace_terms = lds_core.TraceTerms(
-            stack, self.Y, self.sources, bool(selectors), self.threads
-        )
+        terms = lds_core.TraceTerms(stack, self.Y, self.sources, bool(selectors), self.threads)
         traces = np.zeros((len(self), stack.K))
-        (trace_terms.lower_bound if selectors else trace_terms.exact)(wanted, traces)
+        (terms.lower_bound if selectors else terms.exact)(wanted, traces)
         if not np.isfinite(traces).all():
             raise _overflow_error(self.Y.longest)
         scores = plans.score(self.Y, wanted, False, self.threads)
         inexact = scores > -np.inf
         for select in selectors:
             picked = select(scores - traces) & inexact
-            trace_terms.exact(picked, traces)
+            terms.exact(picked, traces)
             inexact ^= picked
         return np.subtract(scores, traces, out=scores)
 

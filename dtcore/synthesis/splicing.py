@@ -19,17 +19,26 @@ from dtcore.video.scale import as_pixels
 
 @dataclass(frozen=True)
 class SpliceSettings:
-    """The tuning constants of splicing. A run's mismatch with the prediction is from 0 to 1.4."""
+    """The tuning constants of splicing. A run's mismatch with the prediction is from 0 to 1.4.
 
-    #: The longest cross-fade, in seconds. A run is shown for two, so it lasts under a second.
+    Attributes
+    ----------
+    max_seconds : float
+        The longest cross-fade, in seconds. A run is shown for two, so it lasts under a second.
+    fade_frames : int
+        The frames in which one pixel passes from the old run to the new.
+    reuse_penalty : float
+        What each earlier showing adds to a run's mismatch, so that all of the source gets used.
+    mismatch_noise : float
+        The standard deviation of the noise on each mismatch, which keeps the output from cycling.
+    seam_side : int
+        Seams are found in frames subsampled to about this many pixels on their shorter side.
+    """
+
     max_seconds: float = 0.48
-    #: The frames in which one pixel passes from the old run to the new.
     fade_frames: int = 3
-    #: What each earlier showing adds to a run's mismatch, so that all of the source gets used.
     reuse_penalty: float = 0.15
-    #: The standard deviation of the noise on each mismatch, which keeps the output from cycling.
     mismatch_noise: float = 0.04
-    #: Seams are found in frames subsampled to about this many pixels on their shorter side.
     seam_side: int = 64
 
 

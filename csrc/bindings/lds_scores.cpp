@@ -6,6 +6,7 @@
 #include "lds/expectation.hpp"
 #include "lds/posterior.hpp"
 #include "lds/score.hpp"
+#include "lds/softmax.hpp"
 
 namespace dtcore {
 namespace {
@@ -127,6 +128,18 @@ py::tuple posterior_of(const Array<>& scores, const Array<>& weights,
   return py::make_tuple(responsibilities, log_sums, labels);
 }
 
+Array<float> softmax_of(const Array<>& scores, double inverse_temperature) {
+  require_shape(scores, {-1, -1}, "scores");
+  const Index N = scores.shape(0), K = scores.shape(1);
+  if (K == 0) throw py::value_error("scores must have a column");
+  Array<float> responsibilities(Shape{N, K});
+  {
+    py::gil_scoped_release release;
+    softmax_rows(N, K, scores.data(), inverse_temperature, responsibilities.mutable_data());
+  }
+  return responsibilities;
+}
+
 }  // namespace
 
 void bind_lds_scores(py::module_& module) {
@@ -141,6 +154,7 @@ void bind_lds_scores(py::module_& module) {
       .def("lower_bound", &PyTraceTerms::write<&TraceTerms::lower_bound>, py::arg(),
            py::arg().noconvert());
   module.def("log_normalizers", &log_normalizers);
+  module.def("softmax", &softmax_of);
   module.def("posterior", &posterior_of);
 }
 

@@ -59,6 +59,9 @@ def posterior(
 ) -> tuple[Array, Array, Array]:
     """Responsibilities (N, K), log-sum-exps and labels; see csrc/lds/posterior.hpp."""
 
+def softmax(scores: Array, inverse_temperature: float, /) -> Array:
+    """Responsibilities (N, K) in float32, for equal weights; see csrc/lds/softmax.hpp."""
+
 def statistics(
     models: Stack, Y: Sequences, weights: Array, sources: _Sources | None, threads: int, /
 ) -> dict[str, Array]:

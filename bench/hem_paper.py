@@ -13,11 +13,13 @@ from matplotlib.figure import Figure
 import dtcore
 from bench import sets
 from bench.memory import measured
-from dtcore.recognition import paper_rules
 from dtcore.recognition.evaluation import precision_recall
 from dtcore.recognition.folds import encode_tags
+from dtcore.recognition.heads.head import Examples
+from dtcore.recognition.heads.methods import METHODS
 
 PATCHES = dtcore.PatchExtractor((20, 5, 5), (10, 3, 3), min_motion=0)
+PAPER_METHODS = [name for name in METHODS if name != "ridge"]
 SWEEPS = {
     "n_video_components": (1, 2, 4, 8),
     "n_tag_components": (2, 4, 8, 16),
@@ -36,11 +38,11 @@ def accuracies(data: sets.Labelled, bag: dtcore.BagOfSystems, methods: Any) -> n
     """Of each of the paper's classifiers, which share each fold's codebook."""
     right, rng = np.zeros(len(methods)), np.random.default_rng(0)
     for train, test in data.splits():
-        X, new = bag.fit_transform(train.clips), bag.transform(test.clips)
+        X, new = np.sqrt(bag.fit_transform(train.clips)), np.sqrt(bag.transform(test.clips))
         classes, y = np.unique(train.y, return_inverse=True)
         for i, method in enumerate(methods):
-            rule = paper_rules.fit_rule(method, X, y, np.arange(len(y)), rng)[0]
-            right[i] += np.sum(classes[rule.scores(new).argmax(axis=1)] == test.y)
+            head = METHODS[method].train(Examples(X, y, np.arange(len(y)), rng)).head
+            right[i] += np.sum(classes[head.scores(new).argmax(axis=1)] == test.y)
     return 100 * right / len(data.y)
 
 
@@ -106,11 +108,11 @@ def main() -> None:
         ax.legend(frameon=False)
 
     with TemporaryDirectory() as cache:
-        print(f"{'Table 4':18}", *(f"{method:>5}" for method in paper_rules.METHODS))
+        print(f"{'Table 4':18}", *(f"{method:>5}" for method in PAPER_METHODS))
         for name, data in labelled.items():
             for weighting in ("tf", "tfidf"):
                 bag = paper_features(cache, n_codewords=64, weighting=weighting)
-                row = accuracies(data, bag, paper_rules.METHODS)
+                row = accuracies(data, bag, PAPER_METHODS)
                 print(f"{name:11} {weighting:6}", *(f"{score:5.1f}" for score in row), flush=True)
 
         curves = dict(zip(("precision", "recall", "F"), tag_curves(mosaics, cache).T, strict=True))

@@ -23,7 +23,7 @@ def rows(data: Path | None) -> Iterator[Row]:
         clip = dtcore.read_video(data / "clips" / "sea.avi", stop=40, size=(96, 128)).frames
     bag = dtcore.BagOfSystems(n_jobs=1, random_state=0).fit(clips)
     score = partial(
-        bag.codebook_.component_log_likelihood, bag.intake_.patches.extract(clip), n_jobs=1
+        bag.codebook_.component_log_likelihood, bag.encoder_.scorer.patches.extract(clip), n_jobs=1
     )
     shares = np.exp(score() - score().max(axis=1, keepdims=True))
     shares /= shares.sum(axis=1, keepdims=True)
@@ -73,7 +73,7 @@ def long_video(folder: Path, minutes: float, data: Path | None) -> None:
     write_hd(water, "water", minutes, data)
     write_hd(flame, "flame", 0.1, data)
     about = f"{minutes:g} min of 1080p"
-    learner = dtcore.VideoClassifier(dtcore.BagOfSystems(96, 7, 48), random_state=0)
+    learner = dtcore.VideoClassifier(dtcore.TextureFeatures(96, 7, 48), random_state=0)
     model = show(
         f"Training on {about} and a short clip",
         partial(learner.fit, [water, flame], ["water", "flame"]),

@@ -1,5 +1,7 @@
 from . import datasets as datasets
 from . import plots as plots
+from .features.transformers import BagOfSystems as BagOfSystems
+from .features.transformers import TextureFeatures as TextureFeatures
 from .lds.distances import expected_log_likelihood as expected_log_likelihood
 from .lds.distances import kl_divergence as kl_divergence
 from .lds.distances import martin_distance as martin_distance
@@ -13,14 +15,13 @@ from .lds.mixture import Mixture as Mixture
 from .lds.texture import DynamicTexture as DynamicTexture
 from .lds.texture import States as States
 from .recognition.annotator import VideoAnnotator as VideoAnnotator
-from .recognition.avdl_classifier import AVDLClassifier as AVDLClassifier
-from .recognition.bag_of_systems import BagOfSystems as BagOfSystems
 from .recognition.classifier import VideoClassifier as VideoClassifier
 from .recognition.clustering import VideoClustering as VideoClustering
 from .recognition.evaluation import Evaluation as Evaluation
 from .recognition.evaluation import evaluate as evaluate
+from .recognition.excerpt_classifiers import AVDLClassifier as AVDLClassifier
+from .recognition.excerpt_classifiers import MartinClassifier as MartinClassifier
 from .recognition.index import VideoIndex as VideoIndex
-from .recognition.martin_classifier import MartinClassifier as MartinClassifier
 from .restoration.denoising import denoise as denoise
 from .restoration.occlusions import remove_occlusions as remove_occlusions
 from .segmentation import segment as segment

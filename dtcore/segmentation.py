@@ -10,21 +10,20 @@ from dataclasses import replace
 import numpy as np
 from scipy.cluster.vq import kmeans, vq
 from scipy.ndimage import gaussian_filter1d
-from scipy.special import softmax
 
-from dtcore.lds.mixture import Mixture
-from dtcore.recognition.maps import PatchGrid
-from dtcore.recognition.video_mixtures import Recipe
+from dtcore.features.clip_models import ClipModelConfig
+from dtcore.features.maps import PatchGrid
+from dtcore.features.scoring import PatchScorer, ScoredPatches
 from dtcore.support.checks import Array, Seed, as_generator, check_int
 from dtcore.support.progress import progress_bar
-from dtcore.support.resources import require_memory, serial_blas, thread_count
-from dtcore.video.patches import PatchBlock, PatchExtractor
+from dtcore.support.resources import require_memory, serial_blas
+from dtcore.video.patches import PatchExtractor
 from dtcore.video.reader import VideoReader
-from dtcore.video.source import VideoLike, open_video
+from dtcore.video.source import VideoLike, open_video, rereadable
 
 PATCHES = PatchExtractor((8, 3, 3), (4, 1, 1), normalize="mean", max_side=128)
 _COMPONENTS_PER_SEGMENT = 4
-_SHARPNESS = 7.0  # times a score per value
+_INVERSE_TEMPERATURE = 7.0  # for a score per value
 _BLUR = 1 / 18  # of the frame
 _CLUSTERED = 2000  # places that k-means looks at
 
@@ -41,53 +40,83 @@ def segment(
     random_state: Seed = None,
     progress: bool | None = None,
 ) -> Array:
-    """Labels (H, W) from 0, the largest region, to `n_segments - 1`; (T, H, W) with `per_frame`."""
-    n_segments, threads = check_int(n_segments, "n_segments"), thread_count(n_jobs)
+    """Divide a video into regions that move differently. It needs no training.
+
+    Parameters
+    ----------
+    video : path, Video, array or iterator of frames
+        One clip.
+    n_segments : int
+        The number of regions.
+    per_frame : bool, default=False
+        Whether regions may move.
+    patches : PatchExtractor, optional
+        By default 8 frames of 3x3 pixels less their temporal mean, in frames of at most 128 pixels.
+    n_states : int, default=5
+        States of each texture.
+    reader : VideoReader, optional
+        How to read a path. By default in grey.
+    n_jobs : int, optional
+        Threads. By default every core that the process may use.
+    random_state : int, Generator or RandomState, optional
+        Makes the result repeatable.
+    progress : bool, optional
+        Whether to show a progress bar. By default, only on a terminal.
+
+    Returns
+    -------
+    array of int, of shape (H, W), or (T, H, W) with `per_frame`
+        Labels from 0, the largest region, to `n_segments - 1`, at the video's own size.
+
+    Examples
+    --------
+    >>> clip, _ = dtcore.datasets.make_composite(["water", "rain"], size=(48, 64), random_state=0)
+    >>> dtcore.segment(clip, 2).shape
+    (48, 64)
+    """
+    n_segments, rng = check_int(n_segments, "n_segments"), as_generator(random_state)
     patches = replace(patches, min_motion=0)  # stillness is a region too
-    shape, rng = open_video(video, reader).frame_shape[:2], as_generator(random_state)
-    source = open_video(video, reader, max_side=patches.max_side, n_jobs=threads)
-    grid, n_components = (
-        PatchGrid(patches, source.frame_shape),
-        _COMPONENTS_PER_SEGMENT * n_segments,
-    )
-    recipe = Recipe(patches, n_components, n_states, int(rng.integers(2**31)))
-    if per_frame:
-        each = 3.0 * np.prod(shape) + 4.0 * n_components * np.prod(grid.shape)
-        work = f"Segmenting each frame of {source.name}"
-        require_memory(each * (source.n_frames or 0), work, "read less of it, with stop or size")
+    source = open_video(rereadable(video), reader, n_jobs=n_jobs)
+    n_components = _COMPONENTS_PER_SEGMENT * n_segments
+    config = ClipModelConfig.of(patches, n_components, n_states, int(rng.integers(2**31)))
     with serial_blas, progress_bar("Segmenting", None, progress) as advance:
-        mixture = recipe.learn(source, threads).mixture
-        windows: list[Array] = []
-        moves = False
-        for block in patches.blocks(source):
-            windows += _usage(block, patches, grid, mixture, threads)
-            windows = windows if per_frame else [np.sum(windows, axis=0)]
-            moves |= bool(block.motion.any())
-            advance()
+        with source.open(max_side=patches.max_side) as stream:
+            grid = PatchGrid(patches, stream.frame_shape)
+            if per_frame:
+                each = 3.0 * np.prod(stream.full_size) + 4.0 * n_components * np.prod(grid.shape)
+                work = f"Segmenting each frame of {source.name}"
+                require_memory(each * (stream.n_frames or 0), work, "read less of it")
+            mixture = config.learn(stream).mixture
+
+        n_values = patches.size[0] * mixture.stack.m
+        scorer = PatchScorer(patches, mixture, inverse_temperature=_INVERSE_TEMPERATURE / n_values)
+        windows, moves = list[Array](), False
+        with source.open(max_side=patches.max_side) as stream:
+            for block in scorer.blocks(stream):
+                windows += _usage(block, grid)
+                windows = windows if per_frame else [np.sum(windows, axis=0)]
+                moves |= bool(block.patches.motion.any())
+                advance()
         if not moves:
             raise ValueError(f"{source.name} has no motion to segment")
-        votes = _regions(gaussian_filter1d(np.array(windows), 1.0, axis=0), grid, n_segments, rng)
-        labels = np.array([grid.to_pixels(each, shape).argmax(axis=0) for each in votes], np.int16)
+        scores = _regions(gaussian_filter1d(np.array(windows), 1.0, axis=0), grid, n_segments, rng)
+        labels = np.array(
+            [grid.to_pixels(s, stream.full_size).argmax(axis=0) for s in scores], "i2"
+        )
     if not per_frame:
         return labels[0]
-    nearest = np.rint(
-        (np.arange(sum(map(len, source.blocks(64)))) - (patches.size[0] - 1) / 2) / patches.step[0]
-    )
+    nearest = np.rint((np.arange(stream.n_read) - (patches.size[0] - 1) / 2) / patches.step[0])
     return labels[np.clip(nearest, 0, len(labels) - 1).astype(int)]
 
 
-def _usage(
-    block: PatchBlock, patches: PatchExtractor, grid: PatchGrid, mixture: Mixture, threads: int
-) -> Iterator[Array]:
-    """For each window of time, each component's share of each place."""
-    Y = block.sequences
-    scores = mixture.scores(Y, threads, contenders_only=True)
-    shares = softmax(scores * (_SHARPNESS / (patches.size[0] * Y.m)), axis=1)
-    cuts = np.flatnonzero(np.diff(block.positions[:, 0])) + 1
-    for positions, part in zip(
-        np.split(block.positions, cuts), np.split(shares, cuts), strict=True
+def _usage(block: ScoredPatches, grid: PatchGrid) -> Iterator[Array]:
+    """For each window of time, each component's responsibility for each place."""
+    positions = block.patches.positions
+    cuts = np.flatnonzero(np.diff(positions[:, 0])) + 1
+    for window in zip(
+        np.split(positions, cuts), np.split(block.responsibilities, cuts), strict=True
     ):
-        yield grid.total(positions, part).astype(np.float32)
+        yield grid.total(*window).astype(np.float32)
 
 
 def _regions(usage: Array, grid: PatchGrid, n_segments: int, rng: np.random.Generator) -> Array:

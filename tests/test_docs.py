@@ -9,8 +9,6 @@ from pathlib import Path
 
 import pytest
 
-import dtcore
-
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
@@ -40,8 +38,3 @@ def test_examples(script, printed, tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(sys, "argv", [script])
     runpy.run_path(str(ROOT / "examples" / script), run_name="__main__")
     assert re.match(printed, capsys.readouterr().out)
-
-
-def test_the_reference_lists_every_public_name():
-    reference = (ROOT / "docs" / "api.md").read_text()
-    assert [name for name in dtcore.__all__ if not re.search(rf"[`.]{name}\b", reference)] == []

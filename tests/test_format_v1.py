@@ -54,7 +54,9 @@ ANSWERS = {
 
 
 @pytest.mark.parametrize("name", ANSWERS)
-def test_a_saved_model_answers_as_it_did(name):
-    stored = np.load(FOLDER / "answers.npz")
-    answer = ANSWERS[name](dtcore.load(FOLDER / f"{name}.dtm"), stored["clips"])
-    assert_allclose(answer, stored[name], rtol=1e-3, atol=1e-4)
+def test_a_saved_model_answers_as_it_did(name, tmp_path):
+    stored, model = np.load(FOLDER / "answers.npz"), dtcore.load(FOLDER / f"{name}.dtm")
+    dtcore.save(model, tmp_path / "again.dtm")
+    for same in (model, dtcore.load(tmp_path / "again.dtm")):
+        assert_allclose(ANSWERS[name](same, stored["clips"]), stored[name], rtol=1e-3, atol=1e-4)
+        assert same.describe()

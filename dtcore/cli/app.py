@@ -1,8 +1,8 @@
 """The `dtcore` program: its commands, and one line for whatever goes wrong."""
 
 import io
-import re
 import sys
+import warnings
 from collections.abc import Sequence
 from typing import Annotated
 
@@ -11,7 +11,7 @@ import typer
 import dtcore
 from dtcore.cli import demo, generate, info, learn, predict, segment
 from dtcore.cli.options import with_groups
-from dtcore.plots.text import printable
+from dtcore.cli.printing import note
 
 app = typer.Typer(add_completion=False, context_settings={"help_option_names": ["-h", "--help"]})
 for panel, commands in {
@@ -27,20 +27,6 @@ for panel, commands in {
 }.items():
     for command in commands:
         app.command(rich_help_panel=panel)(with_groups(command))
-
-# The library's messages name its own arguments.
-_FLAGS = {
-    "n_codewords": "--codewords",
-    "n_video_components": "--components",
-    "n_states": "--states",
-    "n_atoms": "--states",
-    "max_side": "--max-side",
-    "n_jobs": "--jobs",
-    "size=": "--size",
-    "stop=": "--stop",
-    'method="hem"': "--method hem",
-}
-_ARGUMENT = re.compile(rf"(?<!\S)({'|'.join(_FLAGS)})(?![^\s,;])")
 
 
 def _show_version(wanted: bool) -> None:
@@ -69,8 +55,10 @@ def run(arguments: Sequence[str]) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         program = typer.main.get_command(app)
-        with program.make_context("dtcore", list(arguments) or ["--help"]) as context:
-            program.invoke(context)
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_: note(f"dtcore: {message}")
+            with program.make_context("dtcore", list(arguments) or ["--help"]) as context:
+                program.invoke(context)
     except typer.Exit as stop:
         return stop.exit_code
     except typer.TyperException as error:
@@ -84,10 +72,10 @@ def run(arguments: Sequence[str]) -> int:
     except OSError as error:
         return _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
     except (ValueError, MemoryError) as error:
-        return _fail(_ARGUMENT.sub(lambda match: _FLAGS[match[0]], str(error) or "out of memory"))
+        return _fail(str(error) or "out of memory")
     return 0
 
 
 def _fail(message: str, status: int = 1) -> int:
-    print(f"dtcore: {printable(message)}", file=sys.stderr, flush=True)
+    note(f"dtcore: {message}")
     return status

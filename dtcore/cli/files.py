@@ -15,6 +15,11 @@ def find_clips(paths: list[Path]) -> list[Path]:
     return find_videos(clip for clips in listed for clip in clips)
 
 
+def index_names(clips: list[Path]) -> list[Path]:
+    """An index keeps absolute paths, which mean the same from any folder."""
+    return [clip.parent.resolve() / clip.name for clip in clips]
+
+
 def video_suffixes() -> Collection[str]:
     from dtcore.video.writer import SUFFIXES
 
@@ -41,7 +46,7 @@ def check_output(path: Path, inputs: Iterable[Path], suffixes: Collection[str] =
 
 
 def _clash(path: Path, source: Path) -> str | None:
-    from dtcore.video.files import frame_files
+    from dtcore.video.backends.images import frame_files
 
     if not source.is_dir():
         return f"is the input {source}" if _same(path, source) else None

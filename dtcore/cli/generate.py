@@ -10,9 +10,9 @@ from typer import Argument, Option
 
 import dtcore
 from dtcore.cli.files import check_output, video_suffixes
-from dtcore.cli.models import load_estimator
 from dtcore.cli.options import Jobs, Reading, Seed, Video, given
 from dtcore.cli.printing import note
+from dtcore.cli.tasks import load_model
 from dtcore.plots.text import counted
 
 Output = Annotated[
@@ -54,14 +54,13 @@ def synthesize(
     """Make more of a video, at any length."""
     from dtcore.storage import is_model
     from dtcore.support.progress import progress_bar
-    from dtcore.video.source import AS_STORED
 
     check_output(output, [video], video_suffixes())
-    options: dict[str, Any] = {"reader": reading.reader(AS_STORED), "n_jobs": jobs}
+    options: dict[str, Any] = {"reader": reading.reader(as_stored=True), "n_jobs": jobs}
     if is_model(video):
         for name in given(method=method, states=states, **vars(reading)):
             raise ValueError(f"--{name} does not apply to {video}, which is already a model")
-        model = load_estimator(video, ("VideoTexture", "AVDL"), "synthesize")
+        model = load_model(video, ("VideoTexture", "AVDL"), "synthesize")
     elif method == Method.avdl:
         model = dtcore.AVDL(states, **options).fit(video)
     elif sampler == Sampler.threshold:
@@ -99,16 +98,15 @@ def restore(
     jobs: Jobs = -1,
 ) -> None:
     """Remove noise or occlusions from a video."""
-    from dtcore.video.source import AS_STORED, open_video
+    from dtcore.video.source import open_video
 
     check_output(output, [video], video_suffixes())
-    reader = reading.reader(AS_STORED)
-    source = open_video(video, reader)
-    frames: Any = video
+    clip = open_video(video, reading.reader(as_stored=True), n_jobs=jobs).read()
+    frames = clip.frames
     if occlusions:
-        frames, hidden = dtcore.remove_occlusions(frames, reader=reader, n_jobs=jobs)
+        frames, hidden = dtcore.remove_occlusions(frames, n_jobs=jobs)
         note(f"Filled in {hidden.mean():.2%} of the pixels")
     if sigma is not None or not occlusions:
-        frames = dtcore.denoise(frames, sigma, reader=reader, n_jobs=jobs)
-    dtcore.write_video(output, frames, source.fps, white=source.white)
+        frames = dtcore.denoise(frames, sigma, n_jobs=jobs)
+    dtcore.write_video(output, frames, clip.fps, white=clip.white)
     note(f"Wrote {output}")

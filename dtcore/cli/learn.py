@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from enum import StrEnum
 from itertools import chain
 from pathlib import Path
 from typing import Annotated, Any
@@ -10,9 +11,8 @@ from unicodedata import normalize
 from typer import Argument, Option
 
 import dtcore
-from dtcore.cli.files import check_results, find_clips
+from dtcore.cli.files import check_results, find_clips, index_names
 from dtcore.cli.info import model_facts
-from dtcore.cli.models import Task, index_names, load_estimator, new_estimator, read_with
 from dtcore.cli.options import (
     Features,
     Jobs,
@@ -21,11 +21,13 @@ from dtcore.cli.options import (
     Report,
     Running,
     Scheduler,
+    SkipBad,
     Videos,
     numbers,
 )
 from dtcore.cli.printing import note, show_facts, show_json, show_table
 from dtcore.cli.scheduler import connected
+from dtcore.cli.tasks import load_model, new_estimator, on_error, read_with
 
 Data = Annotated[
     Path,
@@ -36,6 +38,12 @@ Data = Annotated[
     ),
 ]
 Output = Annotated[Path, Option("--output", "-o", metavar="MODEL", help="The file to write.")]
+
+
+class Task(StrEnum):
+    classify = "classify"
+    tag = "tag"
+    search = "search"
 
 
 @dataclass
@@ -75,14 +83,15 @@ def train(
         clips = collection.files
         targets = {"tags" if task == Task.tag else "y": y, "groups": collection.groups}
     model = new_estimator(task, goal.method, reading, features, running)
-    if report and (not hasattr(model, "features") or getattr(model, "method", "") == "sml"):
+    if report and (goal.method or "").lower() in ("avdl", "src", "martin", "sml"):
         raise ValueError(f"--report shows the codebook, and --method {goal.method} has none")
     check_results(output, report, [data], clips)
     with connected(running.scheduler):
         model.fit(clips, **targets)
     dtcore.save(model, output)
-    show_facts({"model": output, "clips": len(clips)} | model_facts(model), as_json)
-    _write_report(report, model, clips, model, f"Codebook of {data.resolve().name}")
+    used = [clip for i, clip in enumerate(clips) if i not in model.skipped_]
+    show_facts({"model": output, "clips": len(used)} | model_facts(model), as_json)
+    _write_report(report, model, used, model, f"Codebook of {data.resolve().name}")
 
 
 def evaluate(
@@ -146,16 +155,14 @@ def _show_evaluation(result: Any, clips: list[Path], task: Task, as_json: bool) 
         each = zip(clips, result.truth, result.predictions, result.folds, strict=True)
         keys = ("file", "truth", "prediction", "fold")
         summary = {"classes": result.classes, "per_class": per_class, "confusion": result.confusion}
-        show_json(
-            result.scores | summary | {"clips": [dict(zip(keys, c, strict=True)) for c in each]}
-        )
+        tested = [dict(zip(keys, clip, strict=True)) for clip in each if clip[2] is not None]
+        show_json(result.scores | summary | {"clips": tested})
         return
     rows = [(name, *(f"{v:.1%}" for v in scores.values())) for name, scores in per_class.items()]
     show_table(["tag" if task == Task.tag else "class", *result.per_class], rows)
     print()
-    right = (
-        f"{len(clips) - len(result.mistakes)} of {len(clips)}, in {len(set(result.folds))} folds"
-    )
+    count = result.n_tested
+    right = f"{count - len(result.mistakes)} of {count}, in {len(set(result.folds))} folds"
     show_facts({name: f"{v:.1%}" for name, v in result.scores.items()} | {"right": right}, False)
 
 
@@ -185,19 +192,20 @@ def cluster(
     clips, model = find_clips(videos), new_estimator("cluster", method, reading, features, running)
     if len(clips) < 2:
         raise ValueError(f"clustering needs at least two clips, but there is only {clips[0]}")
-    levels = levels or tuple(K for K in model.levels if len(clips) > K) or (2,)
     check_results(output, report, videos, clips)
     with connected(running.scheduler):
         model.set_params(levels=levels).fit(clips)
     if output:
         dtcore.save(model, output)
-    paths = list(zip(clips, model.hierarchy_.labels.T.tolist(), strict=True))
+    levels = model.describe()["levels"]
+    every = zip(clips, model.hierarchy_.labels.T.tolist(), strict=True)
+    paths = [(clip, path) for clip, path in every if path[0] >= 0]  # less those that were skipped
     if as_json:
         show_json({"levels": levels, "clips": [{"file": f, "clusters": path} for f, path in paths]})
     else:
         rows = [(f, *path) for f, path in sorted(paths, key=lambda each: each[1][::-1])]
         show_table(["file", *(f"of {K}" for K in levels)], rows)
-    _write_report(report, model, clips, model, f"{len(clips):,} clips by their motion")
+    _write_report(report, model, clips, model, f"{len(paths):,} clips by their motion")
 
 
 def add(
@@ -208,17 +216,22 @@ def add(
     as_json: Json = False,
     reading: Reading,
     jobs: Jobs = -1,
+    skip_bad: SkipBad = False,
     scheduler: Scheduler = None,
 ) -> None:
     """Add clips to a search index, without training again."""
-    model, clips = load_estimator(index, ("VideoIndex",), "add"), index_names(find_clips(videos))
+    model, clips = load_model(index, ("VideoIndex",), "add"), index_names(find_clips(videos))
     check_results(output, None, [index, *videos], clips)
     before, reader = len(model.ids_), model.reader
     with connected(scheduler):
-        read_with(model, reading, jobs).add(clips)
+        read_with(model, reading).set_params(n_jobs=jobs, on_error=on_error(skip_bad)).add(clips)
     dtcore.save(model.set_params(reader=reader), output)
     added = len(model.ids_) - before
-    facts = {"added": added, "updated": len(clips) - added, "indexed": len(model.ids_)}
+    facts = {
+        "added": added,
+        "updated": len(clips) - len(model.skipped_) - added,
+        "indexed": len(model.ids_),
+    }
     show_facts({"model": output} | facts, as_json)
 
 

@@ -34,6 +34,12 @@ def given(**values: Any) -> dict[str, Any]:
     return {name: value for name, value in values.items() if value is not None}
 
 
+def _not_zero(value: int) -> int:
+    if value == 0:
+        raise BadParameter("it cannot be 0")
+    return value
+
+
 Video = Annotated[Path, Argument(metavar="VIDEO", help="A video, a stack or a folder of frames.")]
 Videos = Annotated[
     list[Path], Argument(metavar="VIDEO...", help="Videos, folders of them, or CSV files of them.")
@@ -42,7 +48,13 @@ Json = Annotated[bool, Option("--json", help="Print the results as JSON.")]
 Report = Annotated[
     Path | None, Option(metavar="FILE.html", help="Write a page of moving pictures.")
 ]
-Jobs = Annotated[int, _running("--jobs", "-j", metavar="N", help="Threads; -1 is every core.")]
+Jobs = Annotated[
+    int,
+    _running("--jobs", "-j", metavar="N", callback=_not_zero, help="Threads; -1 is every core."),
+]
+SkipBad = Annotated[
+    bool, _running("--skip-bad", help="Name the clips that cannot be used, and go on without them.")
+]
 Seed = Annotated[int, _running(min=0, metavar="N", help="The same seed gives the same result.")]
 Scheduler = Annotated[
     str | None, _running(metavar="ADDRESS", help="Spread the clips over this Dask cluster.")
@@ -61,18 +73,23 @@ class Reading:
     white: Annotated[float | None, _reading(metavar="VALUE", help="The value of white.")] = None
     color: Annotated[bool | None, _reading("--color/--gray", help="Use colour, or not.")] = None
 
-    def reader(self, base: "dtcore.VideoReader | None" = None) -> "dtcore.VideoReader":
-        """`base`, with the options that were given in place of its own."""
+    def reader(
+        self, base: "dtcore.VideoReader | None" = None, *, as_stored: bool = False
+    ) -> "dtcore.VideoReader":
+        """`base`, with the options that were given in place of its own.
+
+        Without one, files are read in grey, or with `as_stored` in whatever they hold.
+        """
         options = given(**vars(self))
         if "color" in options:
             options["gray"] = not options.pop("color")
-        return replace(base or dtcore.VideoReader(), **options)
+        return replace(base or dtcore.VideoReader(gray=None if as_stored else True), **options)
 
 
 @dataclass
 class Patching:
     states: Annotated[
-        int | None, _model(min=1, metavar="N", help="States of each texture; 5 by default.")
+        int | None, _model(min=1, metavar="N", help="States of each texture; 7, or 5 to segment.")
     ] = None
     patch_size: Annotated[Any, _model(**numbers("T,H,W"), help="Frames, rows, columns.")] = None
     patch_step: Annotated[Any, _model(**numbers("T,H,W"), help="The step between patches.")] = None
@@ -80,9 +97,9 @@ class Patching:
         int | None, _model(min=1, metavar="PIXELS", help="Shrink larger frames to this first.")
     ] = None
 
-    def patches(self, base: "dtcore.PatchExtractor") -> "dtcore.PatchExtractor":
-        options = given(size=self.patch_size, step=self.patch_step, max_side=self.max_side)
-        return replace(base, **options)
+    def patch_options(self) -> dict[str, Any]:
+        """Those arguments of `PatchExtractor` that were given."""
+        return given(size=self.patch_size, step=self.patch_step, max_side=self.max_side)
 
 
 @dataclass
@@ -98,17 +115,8 @@ class Features(Patching):
         int | None, _model(min=1, metavar="N", help="Textures for each clip; 4 by default.")
     ] = None
 
-    def bag_of_systems(self) -> "dtcore.BagOfSystems | None":
-        """None if no option was given, which leaves the estimator its own default."""
-        from dtcore.recognition.bag_of_systems import DEFAULT_STATES
-        from dtcore.recognition.estimator import default_patches
-
-        if not given(**vars(self)):
-            return None
-        n_states = self.states or DEFAULT_STATES
-        patches = replace(self.patches(default_patches(n_states)), min_motion=self.min_motion)
-        sizes = given(n_codewords=self.codewords, n_video_components=self.components)
-        return dtcore.BagOfSystems(n_states=n_states, patches=patches, **sizes)
+    def patch_options(self) -> dict[str, Any]:
+        return super().patch_options() | given(min_motion=self.min_motion)
 
 
 @dataclass
@@ -119,6 +127,7 @@ class Running:
         Path | None,
         _running(metavar="DIR", file_okay=False, help="Keep each clip's work here, for reruns."),
     ] = None
+    skip_bad: SkipBad = False
     scheduler: Scheduler = None
 
 

@@ -3,19 +3,17 @@
 from collections.abc import Callable
 from copy import copy
 from functools import partial
-from math import isnan
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from dtcore.cli import answers
 from dtcore.cli.files import find_clips
-from dtcore.cli.models import load_estimator, read_with
-from dtcore.cli.options import Jobs, Json, Reading, Scheduler, Videos, given
+from dtcore.cli.options import Jobs, Json, Reading, Scheduler, SkipBad, Videos, given
 from dtcore.cli.printing import show_json, show_table
 from dtcore.cli.scheduler import connected
-
-Record = dict[str, Any]
+from dtcore.cli.tasks import JOB_OF_MODEL, load_model, on_error, read_with
 
 
 def predict(
@@ -32,49 +30,46 @@ def predict(
     as_json: Json = False,
     reading: Reading,
     jobs: Jobs = -1,
+    skip_bad: SkipBad = False,
     scheduler: Scheduler = None,
 ) -> None:
     """Give each clip its class, tags, nearest clips or cluster, by the kind of model.
 
     Clips are read as they were in training, except for the options that are given here.
     """
-    from dtcore.recognition.workers import or_fault, raise_faults, run_each
-    from dtcore.video.source import open_video
+    from dtcore.features.batch import ClipBatch, RunOptions
 
-    answer: Any
-    if every is not None:
-        model, answer = load_estimator(model_file, ("VideoClassifier",), "--every"), _timeline
-    else:
-        model = load_estimator(model_file, tuple(_ANSWERS), "predict")
-        answer = _ANSWERS[type(model).__name__]
-    if top and answer not in (_tags, _nearest):
+    wanted = (JOB_OF_MODEL, "predict") if every is None else (["VideoClassifier"], "--every")
+    model = read_with(load_model(model_file, *wanted), reading)
+    job = JOB_OF_MODEL[type(model).__name__]
+    if top and not job.takes_top:
         raise ValueError(
             f"--top needs a model that tags or searches, and {model_file} does neither"
         )
-    clips, model = find_clips(videos), read_with(model, reading, jobs)
-    alone, sources = len(clips) == 1, [open_video(clip.absolute()) for clip in clips]
-    ask = partial(_apply, partial(answer, **given(every=every, top=top)), model, alone)
-    with connected(scheduler):
-        results = dict(
-            run_each(partial(or_fault, ask), sources, "Clips", jobs, False if alone else None)
-        )
+    if every is not None and not 0 < every < float("inf"):
+        raise ValueError(f"--every must be a positive number of seconds, not {every}")
+    answer = partial(
+        job.answer if every is None else answers.timeline, **given(every=every, top=top)
+    )
 
-    # A clip that cannot be read costs none of the other answers.
-    faults = {i: each for i, each in results.items() if not isinstance(each, list)}
-    answered = ((clips[i], each) for i, each in sorted(results.items()) if isinstance(each, list))
-    records = [{"file": clip} | record for clip, each in answered for record in each]
+    # One bar shows the clips, or the work on the only one.
+    clips = find_clips(videos)
+    outer, inner = (None, False) if len(clips) > 1 else (False, None)
+    batch = ClipBatch(clips, RunOptions(n_jobs=jobs, progress=outer, on_error=on_error(skip_bad)))
+    with connected(scheduler):
+        results = batch.map(partial(_ask, answer, model.set_params(progress=inner)), "Clips")
+
+    records = [{"file": clips[i]} | record for i, each in results.items() for record in each]
     if records and as_json:
         show_json(records)
     elif records:
         columns = [name for name in records[0] if name != "probabilities"]
         show_table(columns, ([_cell(name, record[name]) for name in columns] for record in records))
-    raise_faults(faults)
+    batch.check(need_one=True)  # last, so that a bad clip costs none of the other answers
 
 
-def _apply(ask: Callable[..., Any], model: Any, alone: bool, source: Any, threads: int) -> Any:
-    return ask(
-        copy(model).set_params(n_jobs=threads, progress=None if alone else False), source.path
-    )
+def _ask(answer: Callable[..., list[answers.Record]], model: Any, source: Any) -> Any:
+    return answer(copy(model).set_params(n_jobs=source.threads), source.content)
 
 
 def _cell(name: str, value: Any) -> str:
@@ -85,53 +80,3 @@ def _cell(name: str, value: Any) -> str:
     if isinstance(value, list):
         return ", ".join(_cell(name, each) for each in value)
     return format(value, {"confidence": ".1%", "distance": ".3f", "start": ".10g"}.get(name, ""))
-
-
-def _verdict(classes: Any, probabilities: Any) -> Record:
-    if isnan(probabilities[0]):
-        return dict.fromkeys(("label", "confidence", "probabilities"))
-    shares = dict(zip(classes.tolist(), probabilities.tolist(), strict=True))
-    best = max(shares, key=shares.__getitem__)
-    return {"label": best, "confidence": shares[best], "probabilities": shares}
-
-
-def _class(model: Any, clip: Path) -> list[Record]:
-    if not hasattr(model, "predict_proba"):
-        return [{"label": model.predict([clip]).tolist()[0]}]
-    return [_verdict(model.classes_, model.predict_proba([clip])[0])]
-
-
-def _timeline(model: Any, clip: Path, every: float) -> list[Record]:
-    stretches = zip(*model.predict_timeline(clip, every), strict=True)
-    return [{"start": round(start, 9)} | _verdict(model.classes_, row) for start, row in stretches]
-
-
-def _tags(model: Any, clip: Path, top: int = 3) -> list[Record]:
-    shares = _verdict(model.tags_, model.predict_proba([clip])[0])["probabilities"]
-    best = sorted(shares, key=shares.get, reverse=True)[:top]
-    return [{"tags": best, "confidence": [shares[tag] for tag in best], "probabilities": shares}]
-
-
-def _nearest(model: Any, clip: Path, top: int = 5) -> list[Record]:
-    (names,), (distances,) = (part.tolist() for part in model.search([clip], top))
-    return [
-        {"rank": rank, "match": name, "distance": distance}
-        for rank, (name, distance) in enumerate(zip(names, distances, strict=True), 1)
-    ]
-
-
-def _cluster(model: Any, clip: Path) -> list[Record]:
-    path = model.predict([clip]).tolist()
-    for parents in model.hierarchy_.parents:
-        path.append(int(parents[path[-1]]))
-    return [{"clusters": path}]
-
-
-_ANSWERS: dict[str, Any] = {
-    "VideoClassifier": _class,
-    "AVDLClassifier": _class,
-    "MartinClassifier": _class,
-    "VideoAnnotator": _tags,
-    "VideoIndex": _nearest,
-    "VideoClustering": _cluster,
-}

@@ -1,5 +1,6 @@
 """Dividing one video into regions, and writing them in the form that the file's suffix names."""
 
+from dataclasses import replace
 from itertools import repeat
 from pathlib import Path
 from typing import Annotated, Any
@@ -50,7 +51,7 @@ def segment(
         video,
         segments,
         per_frame,
-        patches=patching.patches(PATCHES),
+        patches=replace(PATCHES, **patching.patch_options()),
         reader=reader,
         n_jobs=jobs,
         random_state=seed,
@@ -85,21 +86,23 @@ def _write_painted(output: Path, labels: Any, video: Path, reader: Any, mask: bo
 
     from dtcore.plots.overlays import painted_frames
     from dtcore.plots.style import colors
-    from dtcore.plots.thumbnails import to_bytes
     from dtcore.support.atomic import atomic_write
+    from dtcore.video.scale import to_bytes
     from dtcore.video.source import open_video
 
-    source = open_video(video, reader)
     palette = to_bytes(colors(int(labels.max()) + 1), 0, 1)
-    frames = painted_frames(video, labels, reader)
-    if mask:
-        each = repeat(labels) if labels.ndim == 2 else labels
-        frames = (palette.take(regions, axis=0) for regions, _ in zip(each, source, strict=False))
-    if output.suffix.lower() not in _PICTURES:
-        dtcore.write_video(output, frames, source.fps)
-        return
-    indexed = mask and output.suffix.lower() == ".png"
-    picture = Image.fromarray(labels if indexed else next(frames))
+    with open_video(video, reader).open(color=False) as stream:
+        frames = painted_frames(stream, labels)
+        if mask:
+            each = repeat(labels) if labels.ndim == 2 else labels
+            frames = (
+                palette.take(regions, axis=0) for regions, _ in zip(each, stream, strict=False)
+            )
+        if output.suffix.lower() not in _PICTURES:
+            dtcore.write_video(output, frames, stream.fps)
+            return
+        indexed = mask and output.suffix.lower() == ".png"
+        picture = Image.fromarray(labels if indexed else next(frames))
     if indexed:
         picture.putpalette(palette.tobytes())
     with atomic_write(output) as draft:

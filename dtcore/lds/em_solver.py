@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
@@ -10,11 +11,9 @@ from dtcore.lds.em_state import EMState
 from dtcore.lds.mixture import Mixture, as_mixture, information_criterion
 from dtcore.lds.splitting import prune, split
 from dtcore.lds.training_set import MixtureParams, TrainingSet
-from dtcore.storage import storable
 from dtcore.support.checks import Array, check_float, check_int
 
 
-@storable
 @dataclass(frozen=True, eq=False)
 class Fit:
     """The result of `fit_mixture` or `reduce_mixture`.
@@ -52,6 +51,10 @@ class Fit:
     history: Array = field(repr=False)
     converged: bool
     bic: dict[int, float]
+
+    def describe(self) -> dict[str, Any]:
+        """Give the facts about this model that `dtcore info` shows, as a dict."""
+        return self.mixture.describe() | {"converged": self.converged}
 
 
 @dataclass

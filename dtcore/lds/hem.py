@@ -7,14 +7,13 @@ from typing import Literal
 
 import numpy as np
 
-from dtcore._native import lds_core
 from dtcore.lds.distances import negative_entropy
 from dtcore.lds.em_solver import EMSolver, Fit, checked_floor, component_counts, initial_model
 from dtcore.lds.least_squares import least_squares
 from dtcore.lds.mixture import Mixture, TexturesLike, as_mixture
 from dtcore.lds.sequences import as_sequences
 from dtcore.lds.training_set import MixtureParams, TrainingSet
-from dtcore.support.checks import Array, Seed, as_generator, check_choice, check_float, check_int
+from dtcore.support.checks import Seed, as_generator, check_choice, check_float, check_int
 from dtcore.support.progress import progress_bar
 from dtcore.support.resources import serial_blas, thread_count
 
@@ -136,18 +135,6 @@ def reduce_mixture(
         else:
             start = initial_model(init, counts[0], data)
         return EMSolver(data, max_iter, tol, rng, advance).best_fit(counts, start)
-
-
-def assign_textures(
-    mixture: Mixture,
-    textures: Mixture,
-    n_frames: int,
-    threads: int,
-    virtual_per_texture: float = HEM_SETTINGS.virtual_per_texture,
-) -> Array:
-    """The component of `mixture` that HEM's E-step gives each of `textures`."""
-    scores = TrainingSet.of_textures(textures.stack, n_frames, threads).scores(mixture.stack)
-    return lds_core.posterior(scores, mixture.weights, np.full(len(scores), virtual_per_texture))[2]
 
 
 def _training_set(

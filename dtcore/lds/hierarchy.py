@@ -3,17 +3,15 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import pairwise
-from typing import Literal, TypedDict, Unpack
+from typing import Any, Literal, TypedDict, Unpack
 
 import numpy as np
 
 from dtcore.lds.hem import reduce_mixture
 from dtcore.lds.mixture import Mixture, TexturesLike, as_mixture
-from dtcore.storage import storable
 from dtcore.support.checks import Array, Seed, as_generator, check_int
 
 
-@storable
 @dataclass(frozen=True, eq=False)
 class Hierarchy:
     """Nested clusters of textures, finest level first, from `build_hierarchy`.
@@ -47,6 +45,13 @@ class Hierarchy:
     mixtures: list[Mixture]
     labels: Array = field(repr=False)
     parents: list[Array] = field(repr=False)
+
+    def describe(self) -> dict[str, Any]:
+        """Give the facts about this model that `dtcore info` shows, as a dict."""
+        levels = [len(mixture) for mixture in self.mixtures] or (
+            self.labels.max(axis=1) + 1
+        ).tolist()
+        return {"levels": levels}
 
 
 class HEMOptions(TypedDict, total=False):

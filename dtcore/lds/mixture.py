@@ -11,12 +11,10 @@ from dtcore._native import lds_core
 from dtcore.lds.sequences import Sequences, SequencesLike, as_sequences
 from dtcore.lds.stack import Stack
 from dtcore.lds.texture import DynamicTexture
-from dtcore.storage import storable
 from dtcore.support.checks import Array, Seed, as_generator, check_int, check_real_array
 from dtcore.support.resources import require_memory, thread_count
 
 
-@storable
 class Mixture:
     """An immutable mixture of dynamic textures that have the same number of channels.
 
@@ -144,6 +142,10 @@ class Mixture:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return self.from_stack, (self.stack, self.weights, self.n_states)
+
+    def describe(self) -> dict[str, Any]:
+        """Give the facts about this model that `dtcore info` shows, as a dict."""
+        return {"components": len(self), "states": self.stack.n, "channels": self.stack.m}
 
     def __stored__(self) -> dict[str, Array]:
         return {**self.stack._asdict(), "weights": self.weights, "n_states": self.n_states}

@@ -9,7 +9,6 @@ from numpy.typing import ArrayLike
 from dtcore._native import lds_core
 from dtcore.lds.sequences import Sequences, SequencesLike, as_sequences
 from dtcore.lds.stack import Stack, square_root
-from dtcore.storage import storable
 from dtcore.support.checks import (
     Array,
     Seed,
@@ -55,7 +54,6 @@ class States:
     cross_covariances: Array | None = None
 
 
-@storable
 @dataclass(frozen=True, eq=False, repr=False)
 class DynamicTexture:
     """An immutable linear dynamical system with n states and m channels.
@@ -139,6 +137,10 @@ class DynamicTexture:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), tuple(getattr(self, name) for name in Stack._fields)
+
+    def describe(self) -> dict[str, Any]:
+        """Give the facts about this model that `dtcore info` shows, as a dict."""
+        return {"states": self.n_states, "channels": self.n_channels}
 
     def __repr__(self) -> str:
         return f"DynamicTexture(n_states={self.n_states}, n_channels={self.n_channels})"

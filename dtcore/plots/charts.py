@@ -6,9 +6,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
+from dtcore.lds.em_solver import Fit
 from dtcore.plots.style import ACCENT, INK, LABEL_WIDTH, LITERAL, axes
 from dtcore.plots.text import printable
 from dtcore.recognition.evaluation import Evaluation
+from dtcore.synthesis.avdl import AVDL
 
 _MOST_NUMBERED = 30  # classes; beyond that, cells are too small for their counts
 _MOST_NAMED = 80
@@ -22,9 +24,20 @@ def confusion_size(evaluation: Evaluation) -> tuple[float, float]:
 
 
 def confusion(evaluation: Evaluation, *, ax: Axes | None = None) -> Axes:
-    """How often each true class (row) got each prediction (column): blue if right, red if wrong.
+    """Draw how often each true class (row) got each prediction (column).
 
-    A cell's shade is its share of its row.
+    Right answers are blue and wrong ones red. A cell's shade is its share of its row.
+
+    Parameters
+    ----------
+    evaluation : Evaluation
+        What `evaluate` gave.
+    ax : matplotlib Axes, optional
+        Where to draw. By default on a new figure.
+
+    Returns
+    -------
+    matplotlib Axes
     """
     ax, counts = axes(ax, *confusion_size(evaluation)), evaluation.confusion
     shares, count = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1), len(counts)
@@ -46,12 +59,23 @@ def confusion(evaluation: Evaluation, *, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def convergence(fitted: Any, *, ax: Axes | None = None, label: str | None = None) -> Axes:
-    """The objective of a `Fit`, which rises, or the cost of a fitted `AVDL`, which falls.
+def convergence(fitted: Fit | AVDL, *, ax: Axes | None = None, label: str | None = None) -> Axes:
+    """Draw the objective of a `Fit`, which rises, or the cost of an `AVDL`, which falls.
 
-    Several runs can share one `ax`, each with a `label`.
+    Parameters
+    ----------
+    fitted : Fit or AVDL
+        The result of learning.
+    label : str, optional
+        Names this run in a legend, so that several can share one `ax`.
+    ax : matplotlib Axes, optional
+        Where to draw. By default on a new figure.
+
+    Returns
+    -------
+    matplotlib Axes
     """
-    if hasattr(fitted, "history"):
+    if isinstance(fitted, Fit):
         history, names = fitted.history, ("Pass over the data", "Objective (nats per value)")
     elif hasattr(fitted, "history_"):
         history, names = fitted.history_, ("Coding", "Cost")

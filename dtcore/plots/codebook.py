@@ -1,38 +1,54 @@
 """What each codeword looks like in motion, on a still page."""
 
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
 from PIL import Image, ImageDraw
 
-from dtcore.plots.portraits import portraits
+from dtcore.features.estimator import VideoEstimator
+from dtcore.plots.previews import codeword_previews
 from dtcore.plots.style import INK, axes
 from dtcore.support.checks import Array, check_int
+from dtcore.video.source import Videos
 
 _FACE, _DEPTH = 120, 60  # pixels
 
 
 def codewords(
-    model: Any,
-    videos: Any = None,
-    which: Any = 12,
+    model: VideoEstimator,
+    videos: Videos | None = None,
+    which: int | Sequence[int] = 12,
     *,
     n_matches: int = 2,
     n_columns: int | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Each codeword as blocks of video: a frame in front, and time running into the page.
+    """Draw each codeword as blocks of video: a frame in front, and time running into the page.
 
     The first block is the codeword's own motion, spread over a larger area. On its top and side,
     slanted streaks are drift, straight ones stillness, and speckle is flicker.
 
-    Args:
-        model: A fitted `BagOfSystems`, or an estimator that has one.
-        videos: Clips in which to find the `n_matches` places that each codeword suits best.
-        which: The codewords to show, or how many; those are chosen to be heavy and unlike.
+    Parameters
+    ----------
+    model : estimator
+        A fitted `TextureFeatures` or `BagOfSystems`, or an estimator that has one.
+    videos : list of paths, Videos or arrays, optional
+        Clips in which to find the places that each codeword suits best.
+    which : int or list of int, default=12
+        The codewords to show, or how many. Those are chosen to be heavy and unlike each other.
+    n_matches : int, default=2
+        The places to show for each codeword.
+    n_columns : int, optional
+        Codewords in a row. By default about nine blocks fill one.
+    ax : matplotlib Axes, optional
+        Where to draw. By default on a new figure.
+
+    Returns
+    -------
+    matplotlib Axes
     """
-    cards = portraits(model, videos, which, check_int(n_matches, "n_matches"))
+    cards = codeword_previews(model, videos, which, check_int(n_matches, "n_matches"))
     blocks = max(len(card.clips) for card in cards)
     columns = check_int(n_columns or max(9 // blocks, 1), "n_columns")
     columns, width, height = min(columns, len(cards)), blocks + 0.3, 1.35

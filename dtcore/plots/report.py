@@ -2,24 +2,26 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
+from sklearn.exceptions import NotFittedError
 
+from dtcore.features.estimator import VideoEstimator
 from dtcore.plots.charts import confusion, confusion_size
 from dtcore.plots.page import Html, document, drawing, element, movie, table
-from dtcore.plots.portraits import codebook_of, portraits
+from dtcore.plots.previews import codeword_previews, encoder_with_codebook
 from dtcore.plots.text import counted, printable
 from dtcore.plots.thumbnails import check_count, spread, square, thumbnail
 from dtcore.recognition.evaluation import Evaluation
-from dtcore.recognition.intake import reader_of
 from dtcore.support.atomic import atomic_write
 from dtcore.support.checks import Array, check_int
 from dtcore.video.reader import VideoReader
-from dtcore.video.source import video_list
+from dtcore.video.source import Videos, video_list
 
 _FRAMES, _SIDE = 24, 128
 _PER_CLUSTER, _CODEWORDS, _MATCHES = 8, 24, 3
@@ -27,24 +29,34 @@ _PER_CLUSTER, _CODEWORDS, _MATCHES = 8, 24, 3
 
 def write_report(
     path: str | os.PathLike[str],
-    results: Any,
-    videos: Any,
+    results: Evaluation | VideoEstimator | Sequence[Evaluation | VideoEstimator],
+    videos: Videos,
     *,
     reader: VideoReader | None = None,
     title: str = "dtcore report",
     max_clips: int = 120,
 ) -> None:
-    """Writes an HTML page that needs no other file and no network.
+    """Write an HTML page that needs no other file and no network.
 
-    Args:
-        results: An `Evaluation`, a fitted `VideoClustering`, a fitted estimator that has a
-            codebook, or a list of those.
-        videos: The clips behind the results, in the same order.
-        reader: How to read paths. By default, as the estimator does.
-        max_clips: The most clips that a section shows. Only their first frames are read.
+    Parameters
+    ----------
+    path : str or path-like
+        The file to write.
+    results : Evaluation, estimator, or a list of those
+        An estimator is a fitted `VideoClustering`, or any that has a codebook.
+    videos : list of paths, Videos or arrays
+        The clips behind the results, in the same order.
+    reader : VideoReader, optional
+        How to read paths. By default as the estimator does.
+    title : str, default="dtcore report"
+        The page's heading.
+    max_clips : int, default=120
+        The most clips that a section shows. Only their first frames are read.
     """
-    results, videos = results if isinstance(results, list) else [results], video_list(videos)
-    reader = reader or next(filter(None, map(reader_of, results)), None)
+    results, videos = results if isinstance(results, Sequence) else [results], video_list(videos)
+    with suppress(NotFittedError):  # which is refused below
+        readers = (each.read_spec.reader for each in results if isinstance(each, VideoEstimator))
+        reader = reader or next(filter(None, readers), None)
     sections, body = _Sections(videos, reader, check_int(max_clips, "max_clips")), list[Html]()
     for result in results:
         before = len(body)
@@ -52,7 +64,7 @@ def write_report(
             body += [*sections.scores(result), *sections.mistakes(result)]
         if hasattr(result, "hierarchy_"):
             body += sections.clusters(result.hierarchy_.labels)
-        if codebook_of(result) is not None:
+        if encoder_with_codebook(result):
             body += sections.codewords(result)
         if len(body) == before:
             raise ValueError(
@@ -84,7 +96,7 @@ class _Sections:
         yield element("h2", "Scores")
         yield element(
             "p",
-            f"{counted(len(result.folds), 'clip')} in {len(np.unique(result.folds))} folds. "
+            f"{counted(result.n_tested, 'clip')} in {len(np.unique(result.folds))} folds. "
             "Each clip was predicted by a model that was trained on the other folds.",
         )
         scores = (
@@ -120,7 +132,8 @@ class _Sections:
 
     def clusters(self, levels: Array) -> Iterator[Html]:
         check_count(self.videos, levels.shape[1])
-        leaves, sizes = np.unique(levels[0], return_counts=True)
+        clustered = levels[0] >= 0
+        leaves, sizes = np.unique(levels[0, clustered], return_counts=True)
         largest = leaves[np.argsort(-sizes, kind="stable")[: self.max_clips]]
         each = min(self.max_clips // len(largest), _PER_CLUSTER)
         shown = {k: spread(np.flatnonzero(levels[0] == k), each) for k in largest}
@@ -139,14 +152,14 @@ class _Sections:
                 summary = element("summary", name, element("span", counted(members.sum(), "clip")))
                 yield element("details", summary, content, open="")
 
-        counts = ", then ".join(str(len(np.unique(level))) for level in levels)
-        note = f"{counted(levels.shape[1], 'clip')}, by number of clusters: {counts}."
+        counts = ", then ".join(str(len(np.unique(level))) for level in levels[:, clustered])
+        note = f"{counted(clustered.sum(), 'clip')}, by number of clusters: {counts}."
         yield element("h2", "Clusters")
-        yield element("p", note + _part(sum(map(len, shown.values())), levels.shape[1]))
-        yield from branches(len(levels) - 1, np.ones(levels.shape[1], bool))
+        yield element("p", note + _part(sum(map(len, shown.values())), clustered.sum()))
+        yield from branches(len(levels) - 1, clustered)
 
     def codewords(self, model: Any) -> Iterator[Html]:
-        cards, figures = portraits(model, self.videos, _CODEWORDS, _MATCHES), []
+        cards, figures = codeword_previews(model, self.videos, _CODEWORDS, _MATCHES), []
         for k, weight, clips in cards:
             names = [f"codeword {k}", *[f"a match for codeword {k}"] * (len(clips) - 1)]
             movies = (movie(clip, 12, name) for clip, name in zip(clips, names, strict=True))

@@ -4,16 +4,16 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from numpy.typing import ArrayLike
 
 from dtcore.lds.hierarchy import Hierarchy
 from dtcore.plots.style import INK, MUTED, axes, colors, legend
 from dtcore.plots.thumbnails import check_count, spread, square, thumbnail
 from dtcore.recognition.clustering import VideoClustering
 from dtcore.recognition.folds import one_for_each
-from dtcore.recognition.intake import reader_of
 from dtcore.support.checks import Array, check_int
 from dtcore.video.reader import VideoReader
-from dtcore.video.source import video_list
+from dtcore.video.source import Videos, video_list
 
 _BRANCH, _BAR = 0.8, 2.0  # lengths, in rows
 _MOST_THUMBNAILS = 400
@@ -21,26 +21,44 @@ _MOST_THUMBNAILS = 400
 
 def tree(
     clustering: VideoClustering | Hierarchy,
-    videos: Any = None,
-    labels: Any = None,
+    videos: Videos | None = None,
+    labels: ArrayLike | None = None,
     *,
     n_thumbnails: int = 6,
     reader: VideoReader | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """The levels as branches, coarsest on the left, and a row for each of the finest clusters.
+    """Draw the levels as branches, coarsest on the left, and a row for each finest cluster.
 
-    Args:
-        videos: The clips that were clustered. A row shows up to `n_thumbnails` of its own.
-        labels: A known class for each clip. Each row's bar, as long as its cluster is large, is
-            divided among them.
+    Parameters
+    ----------
+    clustering : VideoClustering or Hierarchy
+        A fitted tree.
+    videos : list of paths, Videos or arrays, optional
+        The clips that were clustered, for thumbnails.
+    labels : array of shape (n_videos,), optional
+        A known class for each clip. Each row's bar, as long as its cluster is large, is divided
+        among them.
+    n_thumbnails : int, default=6
+        The most clips that a row shows.
+    reader : VideoReader, optional
+        How to read paths. By default as the clustering does.
+    ax : matplotlib Axes, optional
+        Where to draw. By default on a new figure.
+
+    Returns
+    -------
+    matplotlib Axes
     """
     levels = hierarchy_of(clustering).labels
+    if isinstance(clustering, VideoClustering):
+        reader = reader or clustering.read_spec.reader
     order = leaf_order(levels)
     members = [np.flatnonzero(levels[0] == k) for k in order]
     largest, columns = max(map(len, members)), 0
+    footage = [] if videos is None else video_list(videos)
     if videos is not None:
-        check_count(videos := video_list(videos), levels.shape[1])
+        check_count(footage, levels.shape[1])
         room = max(_MOST_THUMBNAILS // len(order), 1)
         columns = min(check_int(n_thumbnails, "n_thumbnails"), largest, room)
     known = np.zeros(levels.shape[1]) if labels is None else labels
@@ -52,7 +70,7 @@ def tree(
     _branches(ax, levels[:, [clips[0] for clips in members]])
     for row, clips in enumerate(members):
         for column, i in enumerate(spread(clips, columns)):
-            frame = square(thumbnail(videos[i], reader or reader_of(clustering), 1, 128).frames)[0]
+            frame = square(thumbnail(footage[i], reader, 1, 128).frames)[0]
             ax.imshow(frame, extent=(column + 0.4, column + 1.32, row + 0.46, row - 0.46))
         widths = _BAR / largest * np.bincount(kinds[clips], minlength=len(classes))
         starts, used = columns + 0.55 + np.cumsum(widths) - widths, widths > 0
@@ -74,7 +92,8 @@ def hierarchy_of(clustering: Any) -> Hierarchy:
 def leaf_order(levels: Array) -> Array:
     """The finest clusters that have members, so ordered that no branches cross."""
     leaves, first = np.unique(levels[0], return_index=True)
-    return leaves[np.lexsort(levels[:, first])]
+    order = leaves[np.lexsort(levels[:, first])]
+    return order[order >= 0]  # skipped clips are in no cluster
 
 
 def _branches(ax: Axes, ancestors: Array) -> None:

@@ -1,1 +1,1 @@
-"""Jobs on collections of videos, and segmentation."""
+"""Jobs on collections of clips. Each estimator holds its features and a head."""

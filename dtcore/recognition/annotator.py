@@ -1,131 +1,188 @@
 """Tagging videos, from tags that say what a clip shows but not where."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
-from scipy.special import expit, softmax
+from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
-from dtcore.recognition.bag_of_systems import UsesFeatures
-from dtcore.recognition.calibration import fit_sharpness, fit_sigmoid
+from dtcore.features.batch import ClipBatch
+from dtcore.features.clip_models import learn_clips
+from dtcore.features.external import Transformer
+from dtcore.features.likelihoods import TagLikelihoods
+from dtcore.features.transformers import TextureFeatures
+from dtcore.lds.mixture import Mixture
+from dtcore.recognition.base import FeatureEstimator
 from dtcore.recognition.folds import encode_groups, encode_tags
-from dtcore.recognition.maps import PatchGrid
-from dtcore.recognition.ridge import Ridge, fit_ridge
-from dtcore.recognition.tag_models import TagModels
-from dtcore.storage import storable
+from dtcore.recognition.heads.calibration import Sigmoid, Softmax
+from dtcore.recognition.heads.head import Identity
+from dtcore.recognition.heads.ridge import Ridge, train_ridge_tagger
+from dtcore.recognition.metric import Metric
 from dtcore.support.checks import Array, as_generator, check_choice, check_int
-from dtcore.support.resources import serial_blas, thread_count
-from dtcore.video.source import Source, VideoLike, open_video, video_list
+from dtcore.support.resources import serial_blas
+from dtcore.video.source import VideoLike, Videos, rereadable
 
-METHODS = ("ridge", "sml")
-_LOCALITY = 0.05  # nearly linear, so that tags add up in scenes that training never paired
-_SML_STATES = 5  # without `features`; with more, tag models rank new clips less reliably
-_BLUR = 0.04  # of the frame
+_MAP_BLUR = 0.04  # of the frame
 
 
-@storable
 @dataclass(eq=False, repr=False)
-class VideoAnnotator(UsesFeatures):
-    """Gives each video several tags.
+class VideoAnnotator(FeatureEstimator):
+    """Gives each video several tags, and shows where in the picture each applies.
 
-    Attributes:
-        method: "ridge" regresses each tag on the histograms of `VideoClassifier`. "sml" is the
-            paper's: a mixture of `n_tag_components` textures for each tag.
-        features: A `BagOfSystems`. "sml" takes from it only how each video is learned.
-        tags_: The vocabulary, sorted.
+    Parameters
+    ----------
+    method : {"ridge", "sml"}, default="ridge"
+        "ridge" regresses each tag on the features. "sml" is the HEM paper's supervised multiclass
+        labelling, with a mixture for each tag. It takes from `features` only how each clip is
+        learned, and by default uses 5 states, since with more it ranks tags less reliably.
+    features
+    n_tag_components : int, default=8
+        For "sml", the textures in each tag's mixture.
+    reader, cache, n_jobs, random_state, progress, on_error
 
-    The other options are those of `VideoEstimator`.
+    Attributes
+    ----------
+    tags_ : array of shape (n_tags,)
+        The vocabulary, sorted.
+    features_, skipped_
+
+    Examples
+    --------
+    >>> clips, kinds = dtcore.datasets.make_clips(3, random_state=0)
+    >>> tags = [[kind, "wet"] if kind in ("water", "rain") else [kind] for kind in kinds]
+    >>> sorted(dtcore.VideoAnnotator().fit(clips, tags).predict(clips[:1], n_tags=2)[0])
+    ['water', 'wet']
     """
 
-    method: str = "ridge"
-    features: Any = None
+    method: Literal["ridge", "sml"] = "ridge"
+    features: Transformer | None = None
     n_tag_components: int = 8
+    methods: ClassVar[tuple[str, ...]] = ("ridge", "sml")
 
-    def fit(self, videos: Any, tags: Any, groups: Any = None) -> Self:
-        """`tags` holds a list of strings for each video, which may be empty."""
-        check_choice(self.method, "method", METHODS)
-        videos = video_list(videos)
-        vocabulary, targets = encode_tags(tags, len(videos))
-        groups = encode_groups(groups, len(videos))
-        self.rule_: Ridge | TagModels
+    def fit(
+        self, videos: Videos, tags: Iterable[Iterable[str]], groups: ArrayLike | None = None
+    ) -> Self:
+        """Learn from tagged clips.
+
+        Parameters
+        ----------
+        videos
+        tags : list of lists of str
+            The tags of each video, which may be none.
+        groups
+
+        Returns
+        -------
+        self
+        """
+        check_choice(self.method, "method", self.methods)
+        batch = self._training_batch(videos)
+        vocabulary, targets = encode_tags(tags, batch.n_clips)
+        encode_groups(groups, batch.n_clips)  # to check them before the work
+        self.calibration_: Sigmoid | Softmax
         if self.method == "sml":
-            n_components = check_int(self.n_tag_components, "n_tag_components")
-            intake, recipe, mixtures = self._learn_mixtures(videos, n_states=_SML_STATES)
-            options = self._hem_options(recipe.patches)
-            options["random_state"] = as_generator(self.random_state)
-            models = TagModels.learn(intake, mixtures, targets, n_components, **options)
-            scores, tagged = self._score_each(videos, intake, models), targets.any(axis=1)
-            self.rule_, self.line_ = (
-                models,
-                (fit_sharpness(scores[tagged], targets[tagged], 1), 0.0),
-            )
+            features, known = self._learn_tag_mixtures(batch, targets)
+            scores = features.encode_batch(batch)
+            targets = targets[batch.good][:, known]
+            tagged = targets.any(axis=1)
+            self.calibration_ = Softmax.fit(scores[tagged], targets[tagged])
+            self._keep(batch, features, Metric("plain", known.sum()), Identity())
         else:
-            self.features_, X = self._fit_features(videos, by_context=True)
+            features, rows = self._fit_features(batch, targets)
+            metric, known = Metric.suiting(rows), _tags_left(targets[batch.good])
+            groups = encode_groups(groups, batch.n_clips, batch.good)
             with serial_blas:
-                self.rule_, *held_out = fit_ridge(X, targets, groups, _LOCALITY, np.ones(len(X)))
-            self.line_ = fit_sigmoid(*held_out)
-        self.tags_ = vocabulary
+                points, targets = metric.points(rows), targets[batch.good][:, known]
+                head, *held_out = train_ridge_tagger(points, targets, groups)
+            self.calibration_ = Sigmoid.fit(*held_out)
+            self._keep(batch, features, metric, head)
+        self.tags_ = vocabulary[known]
         return self
 
-    def predict(self, videos: Any, n_tags: int = 3) -> list[list[str]]:
-        """Up to `n_tags` tags for each video, best first."""
-        n_tags = check_int(n_tags, "n_tags")
-        best = np.argsort(-self._logits(videos), axis=1, kind="stable")[:, :n_tags]
-        return self.tags_[best].tolist()
+    def predict(self, videos: Videos, n_tags: int = 3) -> list[list[str]]:
+        """Give the likeliest tags of each video, best first.
 
-    def predict_proba(self, videos: Any) -> Array:
-        """(n_videos, n_tags): the probability of each tag; for "sml", the semantic multinomial."""
-        return self._probabilities(self._logits(videos), axis=1)
+        Parameters
+        ----------
+        videos
+        n_tags : int, default=3
+            The most tags to give each.
 
-    def _probabilities(self, logits: Array, axis: int) -> Array:
-        return expit(logits) if isinstance(self.rule_, Ridge) else softmax(logits, axis=axis)
-
-    def _logits(self, videos: Any) -> Array:
+        Returns
+        -------
+        list of lists of str
+        """
         check_is_fitted(self)
-        slope, offset = self.line_
-        if isinstance(self.rule_, TagModels):
-            return slope * self._score_each(videos, self.rule_.intake, self.rule_)
-        X = self._histograms(videos, by_context=True)
-        with serial_blas:
-            return slope * self.rule_.scores(X) + offset
+        n_tags = check_int(n_tags, "n_tags")
+        batch, scores = self._scores(videos, len(self.tags_))
+        best = self.tags_[np.argsort(-scores, axis=1, kind="stable")[:, :n_tags]]
+        return batch.aligned(np.fromiter(best.tolist(), object), None).tolist()
+
+    def predict_proba(self, videos: Videos) -> Array:
+        """Give the probability of each tag. For "sml" it is the semantic multinomial.
+
+        Parameters
+        ----------
+        videos
+
+        Returns
+        -------
+        array of shape (n_videos, n_tags)
+        """
+        check_is_fitted(self)
+        batch, scores = self._scores(videos, len(self.tags_))
+        return batch.aligned(self.calibration_.probabilities(scores), np.nan)
 
     def locate(self, video: VideoLike) -> Array:
-        """(n_tags, H, W), from 0 to 1: how much each part of the picture looks like each tag."""
-        check_is_fitted(self)
-        rule, threads = self.rule_, thread_count(self.n_jobs)
-        intake = self._reading(
-            rule.intake if isinstance(rule, TagModels) else self.features_.intake_
-        )
-        source = intake.open(video, threads=threads)
-        grid = PatchGrid(intake.patches, source.frame_shape)
-        sums = np.zeros((1 + len(self.tags_), *grid.shape))
-        with serial_blas:
-            for positions, evidence in self._evidence(source, threads):
-                sums += grid.total(positions, np.c_[np.ones(len(evidence)), evidence])
-            blurred = grid.blur(sums, _BLUR)
-            count, maps = blurred[0], blurred[1:] / np.maximum(blurred[0], 1e-300)
-            maps = self._probabilities(self.line_[0] * maps + self.line_[1], axis=0)
-            maps *= np.minimum(4 * count / count.max(), 1)  # where nothing moves, nothing shows
-            shape = open_video(video, intake.reader).frame_shape
-            return np.clip(grid.to_pixels(maps, shape), 0, 1)
+        """Show how much each part of the picture looks like each tag.
 
-    def _evidence(self, source: Source, threads: int) -> Iterator[tuple[Array, Array]]:
-        """Patch positions, and the score that a video of such patches would get for each tag."""
-        if isinstance(self.rule_, TagModels):
-            for positions, scores, _ in self.rule_.blocks(source, threads):
-                yield positions, scores
-            return
-        # To first order a score is a sum over bins, and a bin's term is shared among its patches.
-        counter = self.features_.counter(by_context=True)
-        counts = counter(source, threads)
-        x = self.features_.histograms(counts[None])[0]
-        terms = np.sqrt(x)[:, None] * self.rule_.gradient(x)
-        rest = self.rule_.scores(x) - terms.sum(axis=0)
-        worth = terms * counts[:, 0].sum() / np.maximum(counts[:, 1:], 1e-30).reshape(-1, 1)
-        for block, shares, context in counter.blocks(source, threads):
-            by_bin = shares @ worth.reshape(len(counts), -1)
-            by_bin = by_bin.reshape(len(shares), counts.shape[1] - 1, len(rest))
-            unweighted = context[:, 1:] / context[:, :1]
-            yield block.positions, rest + np.einsum("nb,nbt->nt", unweighted, by_bin)
+        Parameters
+        ----------
+        video : path, Video, array or iterator of frames
+            One clip.
+
+        Returns
+        -------
+        array of shape (n_tags, H, W)
+            The probability that a tag would get if the whole clip looked like that place. Where
+            nothing moves, it is 0.
+        """
+        encoder, source = self.encoder_, self._source(rereadable(video))
+        with serial_blas:
+            grid, sums, counts, frame_size = encoder.locate(source, self._explain)
+            sums, counts = grid.blur(sums, _MAP_BLUR), grid.blur(counts, _MAP_BLUR)
+            maps = self.calibration_.probabilities((sums / np.maximum(counts, 1e-300)).T).T
+            maps *= np.minimum(4 * counts / counts.max(), 1)
+            return np.clip(grid.to_pixels(maps, frame_size), 0, 1)
+
+    def _explain(self, row: Array) -> tuple[Array, Array]:
+        assert isinstance(self.head_, Ridge)
+        points = self.metric_.points(row[None])
+        return self.head_.scores(points)[0], points.T * self.head_.gradient(points[0])
+
+    def _learn_tag_mixtures(self, batch: ClipBatch, targets: Array) -> tuple[TagLikelihoods, Array]:
+        """Pools the mixtures of the clips that carry each tag, and reduces them by HEM."""
+        n_components = check_int(self.n_tag_components, "n_tag_components")
+        config, rng = self._clip_config(batch), as_generator(self.random_state)
+        spec, clips = learn_clips(batch, config)
+        batch.check(need_one=True)
+        known, mixtures = _tags_left(targets[batch.good]), []
+        for tagged in targets.T[known]:
+            base = Mixture.pool(mixture for i, mixture in clips.items() if tagged[i])
+            mixtures.append(self._reduce(base, min(n_components, len(base)), config.patches, rng))
+        return TagLikelihoods.of(spec, config.patches, mixtures), known
+
+    def _default_features(self) -> TextureFeatures:
+        return TextureFeatures(n_states=5) if self.method == "sml" else TextureFeatures()
+
+    def _facts(self) -> dict[str, Any]:
+        return {"method": self.method, "tags": self.tags_.tolist()} | self.encoder_.describe()
+
+
+def _tags_left(targets: Array) -> Array:
+    """Which tags some clip has, once any bad clips are left out."""
+    if not targets.any():
+        raise ValueError("no video has a tag")
+    return targets.sum(axis=0) > 0

@@ -6,6 +6,9 @@ import numpy as np
 
 from dtcore.support.checks import Array
 
+_Rows = list[int] | slice
+_ALL = slice(None)
+
 
 def one_for_each(values: Any, name: str, n_videos: int) -> Array:
     array = np.asarray(values)
@@ -18,9 +21,9 @@ def one_for_each(values: Any, name: str, n_videos: int) -> Array:
     return array
 
 
-def encode_classes(y: Any, n_videos: int) -> tuple[Array, Array]:
-    """The sorted classes, and each video's index among them."""
-    classes, index = np.unique(one_for_each(y, "y", n_videos), return_inverse=True)
+def encode_classes(y: Any, n_videos: int, kept: _Rows = _ALL) -> tuple[Array, Array]:
+    """The sorted classes of the `kept` videos, and each one's index among them."""
+    classes, index = np.unique(one_for_each(y, "y", n_videos)[kept], return_inverse=True)
     if len(classes) < 2:
         raise ValueError(
             f"at least two classes are needed, but every label is {classes.tolist()[0]!r}"
@@ -28,11 +31,10 @@ def encode_classes(y: Any, n_videos: int) -> tuple[Array, Array]:
     return classes, index
 
 
-def encode_groups(groups: Any, n_videos: int) -> Array:
-    """An index for each video's group. Without groups, each video is its own."""
-    if groups is None:
-        return np.arange(n_videos)
-    return np.unique(one_for_each(groups, "groups", n_videos), return_inverse=True)[1]
+def encode_groups(groups: Any, n_videos: int, kept: _Rows = _ALL) -> Array:
+    """An index for the group of each `kept` video. Without groups, each video is its own."""
+    names = np.arange(n_videos) if groups is None else one_for_each(groups, "groups", n_videos)
+    return np.unique(names[kept], return_inverse=True)[1]
 
 
 def encode_tags(tags: Any, n_videos: int) -> tuple[Array, Array]:

@@ -6,62 +6,120 @@ from typing import Any, Self
 
 import numpy as np
 
-from dtcore.recognition.bag_of_systems import UsesFeatures
-from dtcore.storage import storable
+from dtcore.features.batch import ClipBatch
+from dtcore.features.external import Transformer
+from dtcore.recognition.base import FeatureEstimator
+from dtcore.recognition.heads.neighbours import Gallery
+from dtcore.recognition.metric import Metric
 from dtcore.support.checks import Array, check_int
 from dtcore.support.resources import serial_blas
-from dtcore.video.source import VideoLike, video_list
+from dtcore.video.source import Videos
 
 
-@storable
 @dataclass(eq=False, repr=False)
-class VideoIndex(UsesFeatures):
-    """Ranks clips by the square-root distance between the histograms of `VideoClassifier`.
+class VideoIndex(FeatureEstimator):
+    """Ranks the clips of a collection by how near their features are to a query's.
 
-    Attributes:
-        features: A `BagOfSystems`, as for `VideoClassifier`.
-        ids_: For each clip, its path as it was given, or an array's position in the index.
+    Parameters
+    ----------
+    features
+    reader, cache, n_jobs, random_state, progress, on_error
 
-    The other options are those of `VideoEstimator`.
+    Attributes
+    ----------
+    ids_ : list of str or int
+        For each clip, its path as it was given. An array's id is its position among all the clips
+        that the index was given, so skipping one changes no other's.
+    skipped_ : array of int
+        The clips of the last `fit` or `add` that were left out under `on_error="skip"`.
+    features_
+
+    Examples
+    --------
+    >>> clips, _ = dtcore.datasets.make_clips(3, random_state=0)
+    >>> ids, distances = dtcore.VideoIndex().fit(clips).search(clips[5:6], k=1)
+    >>> ids.tolist()
+    [[5]]
     """
 
-    features: Any = None
+    features: Transformer | None = None
 
-    def fit(self, videos: Any, y: Any = None) -> Self:
-        """Learns the codebook from `videos`, and indexes them."""
-        videos = video_list(videos)
-        self.features_, X = self._fit_features(videos, by_context=True)
+    def fit(self, videos: Videos, y: object = None) -> Self:
+        """Learn the features from some clips, and index them.
+
+        Parameters
+        ----------
+        videos
+        y : ignored
+            Searching needs no labels.
+
+        Returns
+        -------
+        self
+        """
+        batch = self._training_batch(videos)
+        features, rows = self._fit_features(batch)
+        metric = Metric.suiting(rows)
+        self._keep(batch, features, metric, Gallery(np.empty((0, metric.n_features))))
         self.ids_: list[str | int] = []
-        self.roots_ = np.empty((0, X.shape[1]))
-        return self._insert(videos, X)
+        self.n_given_ = 0
+        return self._insert(batch, metric.points(rows))
 
-    def add(self, videos: Any) -> Self:
-        """Indexes more clips with the same codebook. A path that is indexed already is updated."""
-        videos = video_list(videos)
-        return self._insert(videos, self._histograms(videos, by_context=True))
+    def add(self, videos: Videos) -> Self:
+        """Index more clips with the same features. A path that is indexed already is updated.
 
-    def _insert(self, videos: list[VideoLike], X: Array) -> Self:
-        row_of, rows = {name: row for row, name in enumerate(self.ids_)}, []
-        for video in videos:
-            name = os.fspath(video) if isinstance(video, str | os.PathLike) else len(row_of)
-            rows.append(row_of.setdefault(name, len(row_of)))
-        roots = np.pad(self.roots_, ((0, len(row_of) - len(self.roots_)), (0, 0)))
-        roots[rows] = np.sqrt(X)
-        self.ids_, self.roots_ = list(row_of), roots
-        return self
+        Parameters
+        ----------
+        videos
 
-    def search(self, videos: Any, k: int = 5) -> tuple[Array, Array]:
-        """The ids of the k nearest clips, and their distances from 0 to pi / 2, nearest first.
+        Returns
+        -------
+        self
+        """
+        return self._insert(*self._points(videos))
 
-        Both are (n_videos, k), or narrower if the index holds fewer than k clips.
+    def search(self, videos: Videos, k: int = 5) -> tuple[Array, Array]:
+        """Find the indexed clips that are nearest to each query, nearest first.
+
+        Parameters
+        ----------
+        videos
+        k : int, default=5
+            How many to find. There are fewer if the index holds fewer clips.
+
+        Returns
+        -------
+        ids : array of shape (n_videos, k)
+            Entries of `ids_`.
+        distances : array of shape (n_videos, k)
+            For histograms, the angle between their square roots, from 0 to pi / 2. For features
+            that are neither histograms nor unit vectors, the Euclidean distance.
         """
         k = check_int(k, "k")
-        X = self._histograms(videos, by_context=True)
-        nearest, distances = [], []
+        batch, points = self._points(videos)
         with serial_blas:
-            for root in np.sqrt(X):
-                nearest.append(np.argsort(-(self.roots_ @ root), kind="stable")[:k])
-                chords = np.linalg.norm(self.roots_[nearest[-1]] - root, axis=1)
-                distances.append(np.maximum.accumulate(2 * np.arcsin(chords / 2)))
+            nearest, chords = self._gallery.nearest(points, k)
         ids = np.array(self.ids_, object if str in map(type, self.ids_) else int)
-        return ids[np.array(nearest)], np.array(distances)
+        distances = self.metric_.distances(chords)
+        return batch.aligned(ids[nearest], None), batch.aligned(distances, np.nan)
+
+    @property
+    def _gallery(self) -> Gallery:
+        assert isinstance(self.head_, Gallery)
+        return self.head_
+
+    def _insert(self, batch: ClipBatch, points: Array) -> Self:
+        row_of, rows = {name: row for row, name in enumerate(self.ids_)}, []
+        for i, video in enumerate(batch.videos):
+            name = os.fspath(video) if isinstance(video, str | os.PathLike) else self.n_given_
+            self.n_given_ += name not in row_of
+            if i not in batch.faults:
+                rows.append(row_of.setdefault(name, len(row_of)))
+        indexed = np.pad(self._gallery.points, ((0, len(row_of) - len(self.ids_)), (0, 0)))
+        indexed[rows] = points
+        self.ids_, self.head_ = list(row_of), Gallery(indexed)
+        self._note_skipped(batch)
+        return self
+
+    def _facts(self) -> dict[str, Any]:
+        return {"indexed": len(self.ids_)} | self.encoder_.describe()

@@ -1,43 +1,68 @@
-"""The model file: a fixed header, a JSON tree, the bytes of its arrays, and a SHA-256 of it all."""
+"""The model file: a zip of a JSON manifest and `.npy` arrays, with a SHA-256 of it all."""
 
 import hashlib
 import json
 import os
-import struct
-from itertools import chain
+from io import BytesIO
 from pathlib import Path
 from typing import Any
+from zipfile import ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
-from dtcore.storage.encoding import Decoder, encode, is_unfitted
+import numpy as np
+
+import dtcore
+import dtcore.storage.kinds  # defines the schemas
+from dtcore.storage import format1
+from dtcore.storage.user_classes import learned_by
+from dtcore.storage.values import Decoder, array_in, encode
 from dtcore.support.atomic import atomic_write
 from dtcore.support.checks import Array
 from dtcore.support.resources import require_memory
 
-FORMAT_VERSION = 1
-_MAGIC = b"\x89DTCORE\n"
-_HEADER = struct.Struct("<8sIQ")  # magic, format version, bytes of JSON
-_CHECKSUM_SIZE = hashlib.sha256().digest_size
+FORMAT_VERSION = 2
+_MANIFEST, _FORMAT_NAME = "manifest.json", "dtcore model"
+_DIGITS = 64  # of the checksum, which is the zip's comment
 
 
-def save(model: Any, path: str | os.PathLike[str]) -> None:
-    """Write a model or a fitted estimator to `path`. If that fails, an older file stays whole."""
+def save(model: object, path: str | os.PathLike[str]) -> None:
+    """Write a model or a fitted estimator to a file. If that fails, an older file stays whole.
+
+    Run-time options (`cache`, `n_jobs`, `progress` and `on_error`) are not saved.
+
+    Parameters
+    ----------
+    model : object
+        Any of dtcore's models, an object of a `dtcore.storage.storable` class, or lists, tuples and
+        dicts of those.
+    path : str or path-like
+        The file to write. Its usual suffix is `.dtm`.
+
+    Examples
+    --------
+    >>> dtcore.save(dtcore.VideoReader(size=(48, 48)), "reader.dtm")
+    """
     if isinstance(model, str | os.PathLike):
         raise ValueError("save takes the model first and the path second: save(model, path)")
-    name = type(model).__name__
-    if is_unfitted(getattr(model, "estimator", model) if name == "FrozenEstimator" else model):
+    name, arrays = type(model).__name__, dict[str, Array]()
+    inner = vars(model)["estimator"] if name == "FrozenEstimator" else model
+    if hasattr(inner, "fit") and hasattr(inner, "get_params") and not learned_by(inner):
         raise ValueError(f"this {name} is not fitted; call fit before saving it")
-    arrays: list[Array] = []
     try:
-        tree = json.dumps(encode(model, arrays), separators=(",", ":")).encode()
+        tree = encode(model, arrays)
     except ValueError as error:
         raise ValueError(f"cannot save this {name}: {error}") from error
-    header = _HEADER.pack(_MAGIC, FORMAT_VERSION, len(tree))
-    checksum = hashlib.sha256()
-    with atomic_write(path) as draft, draft.open("wb") as file:
-        for part in chain((header, tree), (array.tobytes() for array in arrays)):
-            checksum.update(part)
-            file.write(part)
-        file.write(checksum.digest())
+    manifest = {"format": _FORMAT_NAME, "version": FORMAT_VERSION, "written_by": dtcore.__version__}
+
+    with atomic_write(path) as draft, draft.open("rb+") as file:
+        with ZipFile(file, "w") as archive:  # a bare ZipInfo has no date, so reruns are identical
+            archive.writestr(ZipInfo(_MANIFEST), json.dumps(manifest | {"model": tree}))
+            for member, array in arrays.items():
+                with archive.open(ZipInfo(member), "w", force_zip64=array.nbytes > 2**30) as out:
+                    np.lib.format.write_array(out, array, (1, 0), allow_pickle=False)
+            archive.comment = bytes(_DIGITS)
+        file.truncate(file.tell() - _DIGITS)
+        file.seek(0)
+        file.write(hashlib.file_digest(file, "sha256").hexdigest().encode())
 
 
 def is_model(path: Path) -> bool:
@@ -45,47 +70,82 @@ def is_model(path: Path) -> bool:
     if not path.is_file():
         return False
     with path.open("rb") as file:
-        return file.read(len(_MAGIC)) == _MAGIC
+        start = file.read(128)
+    return start.startswith(format1.MAGIC) or (
+        start[:2] == b"PK" and _FORMAT_NAME.encode() in start
+    )
 
 
 def load(path: str | os.PathLike[str]) -> Any:
-    """Read what `save` wrote. The file is data: it can neither run code nor import a module."""
-    tree, data = _verified_parts(Path(path))
-    decoder = Decoder(data)
-    try:
-        model = decoder.decode(json.loads(bytes(tree)))
-        if decoder.data:
-            raise ValueError("it holds bytes that belong to no array")
-    except (
-        ArithmeticError,
-        AttributeError,
-        LookupError,
-        RecursionError,
-        TypeError,
-        ValueError,
-    ) as error:
-        raise ValueError(f"{path} is not a valid dtcore model: {error}") from error
-    return model
+    """Read what `save` wrote, in this release or any earlier one.
 
+    The file is data: it can neither run code nor choose a module to import.
 
-def _verified_parts(path: Path) -> tuple[memoryview, memoryview]:
-    """The JSON and the array bytes of a whole model file of a known version."""
-    with path.open("rb") as file:
-        header = file.read(_HEADER.size)
-        if not header.startswith(_MAGIC):
+    Parameters
+    ----------
+    path : str or path-like
+        A model file. One that is truncated, altered, foreign or too new raises `ValueError`.
+
+    Returns
+    -------
+    object
+        The model, with default run-time options.
+
+    Examples
+    --------
+    >>> dtcore.save(dtcore.VideoReader(size=(48, 48)), "reader.dtm")
+    >>> dtcore.load("reader.dtm").size
+    (48, 48)
+    """
+    with Path(path).open("rb") as file:
+        if not file.peek().startswith((format1.MAGIC, b"PK")):
             raise ValueError(f"{path} is not a dtcore model file")
-        require_memory(2 * path.stat().st_size, f"loading {path}", "use a larger machine")
-        rest = memoryview(file.read())
-    if len(rest) < _CHECKSUM_SIZE:
-        raise ValueError(f"{path} is truncated")
-    _, version, tree_size = _HEADER.unpack(header)
-    if version != FORMAT_VERSION:
+        require_memory(3 * Path(path).stat().st_size, f"loading {path}", "use a larger machine")
+        data = file.read()
+    try:
+        return format1.read(data) if data.startswith(format1.MAGIC) else _read(data)
+    except (MemoryError, ImportError):
+        raise
+    except Exception as error:  # a false file can make a parser or a constructor raise anything
+        raise ValueError(f"cannot load {path}: {error}") from error
+
+
+def _read(data: bytes) -> Any:
+    # Zip tools drop the comment when they repack a file. Each member's own CRC still guards it.
+    has_checksum = not data.endswith(b"\0\0")
+    checksum = hashlib.sha256(memoryview(data)[:-_DIGITS]).hexdigest().encode()
+    try:
+        archive = ZipFile(BytesIO(data))
+        if has_checksum and checksum != data[-_DIGITS:]:
+            raise BadZipFile
+    except (BadZipFile, NotImplementedError, ValueError) as error:
+        raise ValueError("it is truncated or altered: its checksum does not match") from error
+    members = {info.filename: info for info in archive.infolist()}
+    if _MANIFEST not in members:
+        raise ValueError("it is not a dtcore model file")
+    stored = all(info.compress_type == ZIP_STORED for info in members.values())
+    if not stored or sum(info.file_size for info in members.values()) > len(data):
+        raise ValueError("its members must be stored whole, without compression")
+
+    manifest = json.loads(archive.read(members.pop(_MANIFEST)))
+    if manifest.get("format") != _FORMAT_NAME:
+        raise ValueError("it is not a dtcore model file")
+    if (version := manifest["version"]) != FORMAT_VERSION:
         raise ValueError(
-            f"{path} has format version {version}, but this dtcore reads version "
-            f"{FORMAT_VERSION}; a newer dtcore may read it"
+            f"it has format version {version}, from dtcore {manifest['written_by']}, but this "
+            f"dtcore reads up to version {FORMAT_VERSION}; a newer dtcore may read it"
         )
-    body, checksum = rest[:-_CHECKSUM_SIZE], hashlib.sha256(header)
-    checksum.update(body)
-    if checksum.digest() != rest[-_CHECKSUM_SIZE:] or tree_size > len(body):
-        raise ValueError(f"{path} is truncated or altered: its checksum does not match")
-    return body[:tree_size], body[tree_size:]
+
+    def take_array(member: str) -> Array:
+        if member not in members:  # each is taken once, so the arrays cannot outgrow the file
+            raise ValueError(f"its array {member} is missing, or is used twice")
+        with archive.open(members.pop(member)) as file:
+            np.lib.format.read_magic(file)
+            shape, column_major, dtype = np.lib.format.read_array_header_1_0(file)
+            array = array_in(file.read(), dtype.str, shape[::-1] if column_major else shape)
+        return array.T if column_major else array
+
+    model = Decoder(take_array).decode(manifest["model"])
+    if members:
+        raise ValueError(f"its member {next(iter(members))} belongs to no model")
+    return model

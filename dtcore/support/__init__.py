@@ -1,1 +1,1 @@
-"""What every layer needs: argument checks, thread counts, memory limits and progress bars."""
+"""What every layer needs: checks, resources, the parallel map, progress and atomic writes."""

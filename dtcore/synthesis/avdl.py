@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import KW_ONLY, dataclass, replace
 from itertools import islice
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,7 +13,6 @@ from dtcore.sparse.coding import elastic_net
 from dtcore.sparse.cost import Iterate, Problem, transitions_within
 from dtcore.sparse.learning import SOLVERS, plain_dictionary
 from dtcore.sparse.span import Span
-from dtcore.storage import storable
 from dtcore.support.checks import Array, check_choice, check_float, check_int, check_real_array
 from dtcore.support.progress import progress_bar
 from dtcore.support.resources import require_memory, serial_blas, thread_count
@@ -29,7 +28,6 @@ from dtcore.video.clip import Video
 from dtcore.video.source import VideoLike, video_list
 
 
-@storable
 @dataclass(eq=False, repr=False)
 class AVDL(Synthesizer):
     """Learns a dictionary of frames together with the linear dynamics of their sparse codes.
@@ -257,6 +255,10 @@ class AVDL(Synthesizer):
 
     def _encode(self, Y: Array) -> Array:
         return elastic_net(Y, self.dictionary_, self.l1_, self.l2, n_jobs=self.n_jobs)
+
+    def describe(self) -> dict[str, Any]:
+        """Give the facts about this model that `dtcore info` shows, as a dict."""
+        return {"atoms": len(self.dictionary_), **self._source_facts()}
 
     def _dynamics(self) -> Dynamics:
         return Dynamics(self.codes_, self.transition_, self.dictionary_, self.mean_)

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, islice, starmap
-from typing import ClassVar, NamedTuple, TypeGuard
+from typing import Any, ClassVar, NamedTuple, TypeGuard
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -105,6 +105,10 @@ class Synthesizer(BaseEstimator):
                 return self._spliced_frames(model, rng)
             path = self._state_path(model, sampler, rng)
         return self._decoded_frames(model, path)
+
+    def _source_facts(self) -> dict[str, Any]:
+        reader = self.reader and vars(self.reader)
+        return {"frames": len(self.frames_), "fps": self.fps_, "reader": reader}
 
     def _dynamics(self) -> Dynamics:
         raise NotImplementedError

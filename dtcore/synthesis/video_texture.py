@@ -2,17 +2,15 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from dtcore.lds.em import fit_texture
-from dtcore.storage import storable
 from dtcore.synthesis.base import Dynamics, Synthesizer, centred_blocks
 from dtcore.video.source import VideoLike
 
 
-@storable
 @dataclass(eq=False, repr=False)
 class VideoTexture(Synthesizer):
     """Learns one dynamic texture of a clip's whole frames, and synthesises more of the clip.
@@ -87,6 +85,10 @@ class VideoTexture(Synthesizer):
         )
         self._store_clips(clips, lengths)
         return self
+
+    def describe(self) -> dict[str, Any]:
+        """Give the facts about this model that `dtcore info` shows, as a dict."""
+        return {"method": self.method, **self.texture_.describe(), **self._source_facts()}
 
     def _dynamics(self) -> Dynamics:
         C, mean = self.texture_.C, self.texture_.mean

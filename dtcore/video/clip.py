@@ -4,14 +4,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike
+from numpy.typing import ArrayLike, DTypeLike
 
 from dtcore.support.checks import Array, check_float, check_real_array
-
-
-def default_white(dtype: DTypeLike) -> float:
-    """The white level of pixels that come without one: the top of uint8 or uint16, else 1."""
-    return {"u1": 255.0, "u2": 65535.0}.get(np.dtype(dtype).str[1:], 1.0)
+from dtcore.video.scale import default_white
 
 
 def check_frames(frames: Any, name: str) -> Array:
@@ -31,17 +27,28 @@ def check_frames(frames: Any, name: str) -> Array:
 class Video:
     """Frames with their rate and pixel scale. `np.asarray(video)` gives the frames.
 
-    Attributes:
-        frames: (T, H, W) if grey, (T, H, W, 3) if RGB.
-        fps: Frames per second, or None if the frames are not timed.
-        white: The value of a white pixel. By default the top of uint8 or uint16, else 1.
+    Parameters
+    ----------
+    frames : array of shape (T, H, W) or (T, H, W, 3)
+        Grey or RGB frames of any real dtype. They are not copied.
+    fps : float, optional
+        Frames per second. By default the frames are not timed.
+    white : float, optional
+        The value of a white pixel. By default the top of uint8 or uint16, and otherwise 1.
+
+    Examples
+    --------
+    >>> dtcore.Video(np.zeros((50, 48, 64), np.uint16), fps=25, white=4095)
+    Video((50, 48, 64) uint16, fps=25.0, white=4095)
     """
 
     frames: Array
     fps: float | None
     white: float
 
-    def __init__(self, frames: Any, fps: float | None = None, white: float | None = None) -> None:
+    def __init__(
+        self, frames: ArrayLike, fps: float | None = None, white: float | None = None
+    ) -> None:
         if isinstance(frames, Video):
             fps = frames.fps if fps is None else fps
             white = frames.white if white is None else white
@@ -55,10 +62,12 @@ class Video:
 
     @property
     def shape(self) -> tuple[int, ...]:
+        """The shape of `frames`."""
         return self.frames.shape
 
     @property
     def dtype(self) -> np.dtype[Any]:
+        """The dtype of `frames`."""
         return self.frames.dtype
 
     def __len__(self) -> int:

@@ -11,7 +11,8 @@ from av.video.reformatter import ColorRange, Colorspace, Interpolation, VideoRef
 
 from dtcore.support.checks import Array
 from dtcore.support.resources import thread_count
-from dtcore.video.ffmpeg import pixel_format
+from dtcore.video.backends.ffmpeg import pixel_format
+from dtcore.video.scale import to_bytes
 
 _H264 = ("libx264", {"crf": "17", "preset": "veryfast"})
 _CODECS = {
@@ -41,10 +42,10 @@ def write_movie(
         pictures = (_exact_picture(frame, depth) for frame in frames)
     elif codec == "gif":
         fps = min(fps, 50)  # players slow down anything faster
-        stored, pictures = "pal8", (_with_palette(_to_bytes(frame, white)) for frame in frames)
+        stored, pictures = "pal8", (_with_palette(to_bytes(frame, 0, white)) for frame in frames)
     else:
         stored = "yuv444p" if codec == "libx264" and (height % 2 or width % 2) else "yuv420p"
-        pictures = _to_yuv((_picture(_to_bytes(frame, white), 8) for frame in frames), stored)
+        pictures = _to_yuv((_picture(to_bytes(frame, 0, white), 8) for frame in frames), stored)
 
     rate = Fraction(fps).limit_denominator(min(1001, max(1, int(65535 / fps))))  # MPEG-4's limit
     try:
@@ -82,12 +83,6 @@ def _exact_picture(frame: Array, depth: int) -> av.VideoFrame:
 
 def _picture(frame: Array, depth: int) -> av.VideoFrame:
     return av.VideoFrame.from_ndarray(frame, pixel_format(depth, frame.ndim == 3))
-
-
-def _to_bytes(frame: Array, white: float) -> Array:
-    if frame.dtype == np.uint8 and white == 255:
-        return frame
-    return np.rint(frame * np.float64(255 / white)).clip(0, 255).astype(np.uint8)
 
 
 def _to_yuv(pictures: Iterator[av.VideoFrame], stored: str) -> Iterator[av.VideoFrame]:

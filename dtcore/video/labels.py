@@ -11,14 +11,25 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from dtcore.video.files import clips_in, entries
+from dtcore.video.backends.images import entries
+from dtcore.video.discovery import clips_in
 
 _Row = tuple[int, list[str]]  # a line number, and the cells
 
 
 @dataclass(frozen=True)
 class Collection:
-    """Clips, and what is known of each. Every value is text; a column that is absent is None."""
+    """Clips, and what is known of each. Every value is text; a column that is absent is None.
+
+    Parameters
+    ----------
+    files : list of Path
+        The clips.
+    labels, folds, groups : list of str, optional
+        Each clip's class, its fold for cross-validation, and the recording that it comes from.
+    tags : list of lists of str, optional
+        Each clip's tags.
+    """
 
     files: list[Path]
     labels: list[str] | None = None
@@ -33,8 +44,17 @@ class Collection:
 def read_collection(path: str | os.PathLike[str], label_column: str | None = None) -> Collection:
     """Read a folder with a subfolder for each class, or a CSV file.
 
-    The CSV file has a `file` column, relative to the CSV file, and any of `label`, `tags`, `fold`
-    and `group`. `label_column` names another column to take the labels from.
+    Parameters
+    ----------
+    path : str or path-like
+        A CSV file has a `file` column, relative to the CSV file, and any of `label`, `tags`, `fold`
+        and `group`.
+    label_column : str, optional
+        Another column to take the labels from.
+
+    Returns
+    -------
+    Collection
     """
     path = _existing(path)
     if not path.is_dir():
@@ -45,7 +65,17 @@ def read_collection(path: str | os.PathLike[str], label_column: str | None = Non
 
 
 def find_videos(paths: str | os.PathLike[str] | Iterable[str | os.PathLike[str]]) -> list[Path]:
-    """The given files, and the clips anywhere below the given folders, each once."""
+    """List the given files, and the clips anywhere below the given folders, each once.
+
+    Parameters
+    ----------
+    paths : str, path-like, or a list of those
+        Files and folders.
+
+    Returns
+    -------
+    list of Path
+    """
     found: dict[Path, Path] = {}
     for path in map(_existing, [paths] if isinstance(paths, str | os.PathLike) else paths):
         clips = clips_in(path) if path.is_dir() else [path]

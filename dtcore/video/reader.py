@@ -1,74 +1,96 @@
-"""Reading a video file, with the options that are saved in a model."""
+"""The public way to read a video file."""
 
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
 
-import numpy as np
-
-from dtcore.storage import storable
-from dtcore.support.checks import Array, check_choice, check_float, check_int
+from dtcore.support.checks import Array
 from dtcore.video.clip import Video
-from dtcore.video.stream import Stream, open_file
+from dtcore.video.options import ReadOptions
+from dtcore.video.source import open_video
 
 
-@storable
 @dataclass(frozen=True)
-class VideoReader:
+class VideoReader(ReadOptions):
     """How to read a video file, a TIFF stack, a NumPy or MATLAB file, or a folder of frames.
 
-    Args:
-        gray: True gives (H, W) frames, False (H, W, 3), and None whichever the file stores.
-        size: (height, width) to scale to, by averaging over areas.
-        crop: (top, left, height, width) in the upright frame, taken before scaling.
-        start: The first frame to read, counted in the file's own frames.
-        stop: The frame to stop before.
-        fps: Brings a timed file to this rate, or gives the rate of an untimed one.
-        white: The value of a white pixel, in place of the file's. Pixels are not changed.
+    Parameters
+    ----------
+    gray : bool or None, default=True
+        True gives (H, W) frames, False (H, W, 3), and None whichever the file stores.
+    size : (height, width), optional
+        The size to scale to, in pixels. Shrinking averages over areas.
+    crop : (top, left, height, width), optional
+        The rectangle of the upright frame to keep, taken before scaling.
+    start : int, default=0
+        The first frame to read, counted in the file's own frames.
+    stop : int, optional
+        The frame to stop before.
+    fps : float, optional
+        Brings a timed file to this rate, or gives the rate of an untimed one.
+    white : float, optional
+        The value of a white pixel, in place of the file's. Pixels are not changed.
+
+    Examples
+    --------
+    >>> dtcore.write_video("rain.mp4", dtcore.datasets.simulate("rain"), fps=25)
+    >>> dtcore.VideoReader(size=(24, 24), stop=10).read("rain.mp4")
+    Video((10, 24, 24) uint8, fps=25.0, white=255)
     """
 
-    gray: bool | None = True
-    size: tuple[int, int] | None = None
-    crop: tuple[int, int, int, int] | None = None
-    start: int = 0
-    stop: int | None = None
-    fps: float | None = None
-    white: float | None = None
-
-    def __post_init__(self) -> None:
-        check_choice(self.gray, "gray", (True, False, None))
-        checked = vars(self)
-        checked["start"] = check_int(self.start, "start", least=0)
-        if self.stop is not None:
-            checked["stop"] = check_int(self.stop, "stop", least=self.start + 1)
-        if self.size is not None:
-            checked["size"] = _pixels(self.size, "size", height=1, width=1)
-        if self.crop is not None:
-            checked["crop"] = _pixels(self.crop, "crop", top=0, left=0, height=1, width=1)
-        for name in ("fps", "white"):
-            if checked[name] is not None:
-                checked[name] = check_float(checked[name], name, positive=True)
-
     def read(self, path: str | os.PathLike[str]) -> Video:
-        """The whole video, in memory."""
-        with open_file(Path(path), os.fspath(path)) as footage:
-            return Stream(footage, self).read(os.fspath(path))
+        """Read a whole video into memory.
+
+        Parameters
+        ----------
+        path : str or path-like
+            A file, or a folder of frames.
+
+        Returns
+        -------
+        Video
+            The frames, with their rate and white level.
+        """
+        return open_video(path, self).read()
 
     def iter_frames(self, path: str | os.PathLike[str]) -> Iterator[Array]:
-        """The frames one at a time, in constant memory."""
-        with open_file(Path(path), os.fspath(path)) as footage:
-            yield from Stream(footage, self)
+        """Read a video one frame at a time, in constant memory.
+
+        Parameters
+        ----------
+        path : str or path-like
+            A file, or a folder of frames.
+
+        Yields
+        ------
+        array of shape (H, W) or (H, W, 3)
+            Each frame in turn.
+        """
+        with open_video(path, self).open() as stream:
+            yield from stream
 
 
-def read_video(path: str | os.PathLike[str], **options: Any) -> Video:
-    """`VideoReader(**options).read(path)`."""
-    return VideoReader(**options).read(path)
+def read_video(
+    path: str | os.PathLike[str], **options: bool | float | tuple[int, ...] | None
+) -> Video:
+    """Read a whole video into memory, as `VideoReader(**options).read(path)` does.
 
+    Parameters
+    ----------
+    path : str or path-like
+        A file, or a folder of frames.
+    **options
+        `gray`, `size`, `crop`, `start`, `stop`, `fps` and `white`, as for `VideoReader`.
 
-def _pixels(values: Any, name: str, **least: int) -> tuple[int, ...]:
-    if np.shape(values) != (len(least),):
-        raise ValueError(f"{name} must be ({', '.join(least)}), not {values!r}")
-    parts = zip(values, least, strict=True)
-    return tuple(check_int(value, f"{name}'s {part}", least[part]) for value, part in parts)
+    Returns
+    -------
+    Video
+        The frames, with their rate and white level.
+
+    Examples
+    --------
+    >>> dtcore.write_video("rain.mp4", dtcore.datasets.simulate("rain"), fps=25)
+    >>> dtcore.read_video("rain.mp4", gray=False).shape
+    (40, 48, 48, 3)
+    """
+    return VideoReader(**options).read(path)  # type: ignore[arg-type]

@@ -1,172 +1,119 @@
-"""Any kind of video behind one lazy interface, for the jobs that take paths and arrays alike."""
+"""The one way to read video: a lazy source for a file, an array or an iterator of frames."""
 
 import hashlib
 import os
 from collections.abc import Iterable, Iterator, Mapping, Set
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from functools import cached_property
-from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from dtcore.support.checks import Array, check_choice, check_float, check_int
 from dtcore.support.resources import thread_count
+from dtcore.video.backends.formats import open_recording
+from dtcore.video.backends.images import frame_files
+from dtcore.video.backends.recording import Recording
 from dtcore.video.clip import Video, check_frames
-from dtcore.video.files import frame_files
-from dtcore.video.footage import Footage
-from dtcore.video.reader import VideoReader
-from dtcore.video.stream import Stream, open_file
+from dtcore.video.options import ReadOptions
+from dtcore.video.stream import FrameStream, errors_naming
 
-VideoLike: TypeAlias = str | os.PathLike[str] | Video | np.ndarray
-AS_STORED = VideoReader(gray=None)
-_DEFAULT_READER = VideoReader()
+#: A path, a `Video`, an array (T, H, W) or (T, H, W, 3), or an iterator of frames.
+VideoLike: TypeAlias = str | os.PathLike[str] | Video | np.ndarray | Iterator[np.ndarray]
+#: A list of videos, or one stacked array.
+Videos: TypeAlias = Iterable[VideoLike]
 
-
-class _Facts(NamedTuple):
-    fps: float | None
-    white: float
-    frame_shape: tuple[int, ...]
-    n_frames: int | None
+AS_STORED = ReadOptions(gray=None)
 
 
-@dataclass(eq=False, repr=False)
-class Source:
-    """One video, from `open_video`. A file is open only while it is read, and pickles as a path.
+@dataclass(frozen=True, eq=False, repr=False)
+class VideoSource:
+    """A video that has not been opened yet. A file pickles as its path.
 
-    Attributes:
-        name: For messages: the path, or what the caller calls the array.
-        path: As it was given; None for a video in memory.
-        n_jobs: Threads for the decoder.
+    Attributes
+    ----------
+    name
+        For messages: the path as it was given, or what the caller calls the array.
+    content
+        A path is absolute, since a worker may be in another folder.
+    reader
+        Applies to a path only. The default reads grey; `AS_STORED` keeps colour too.
+    threads
+        For the decoder, and for the work on its frames.
     """
 
     name: str
-    path: Path | None
-    _content: Path | Video  # an absolute path, since a worker may be in another folder
-    _reader: VideoReader
-    _options: dict[str, Any]
-    n_jobs: int | None
+    content: VideoLike
+    reader: ReadOptions | None
+    threads: int
 
-    @property
-    def fps(self) -> float | None:
-        """The rate of the frames that this yields."""
-        return self._facts.fps
-
-    @property
-    def white(self) -> float:
-        return self._facts.white
-
-    @property
-    def frame_shape(self) -> tuple[int, ...]:
-        return self._facts.frame_shape
-
-    @property
-    def n_frames(self) -> int | None:
-        """An estimate from the file's header, if it has one. Exact for an array not retimed."""
-        return self._facts.n_frames
-
-    def __iter__(self) -> Iterator[Array]:
-        """The frames, each (H, W) or (H, W, 3), in constant memory."""
-        if self._unchanged is not None:
-            yield from self._unchanged.frames
-            return
-        with self._open() as stream:
-            yield from stream
+    @contextmanager
+    def open(
+        self, *, color: bool | None = None, max_side: int | None = None, fps: float | None = None
+    ) -> Iterator[FrameStream]:
+        """One pass over the frames. The options apply after the reader's; see `FrameStream`."""
+        with ExitStack() as files:
+            recording, reader = self._recording(files)
+            yield FrameStream(self.name, recording, reader, self.threads, color, max_side, fps)
 
     def read(self) -> Video:
-        """The whole video. One that is in memory and needs no change is not copied."""
-        if self._unchanged is not None:
-            return self._unchanged
-        with self._open() as stream:
-            return stream.read(self.name)
-
-    def blocks(self, n_frames: int) -> Iterator[Array]:
-        """Consecutive stacks of `n_frames` frames, of which the last may be shorter."""
-        n_frames = check_int(n_frames, "n_frames")
-        if (video := self._unchanged) is not None:
-            yield from (video[t : t + n_frames] for t in range(0, len(video), n_frames))
-            return
-        frames = iter(self)
-        while block := list(islice(frames, n_frames)):
-            yield np.stack(block)
+        """The whole video. One that is in memory already is not copied."""
+        with self.open() as stream:
+            return stream.read()
 
     def digest(self) -> str:
         """A hash of the content. It depends on no file name, reader or option."""
-        content, digest = self._content, hashlib.sha256()
-        if isinstance(content, Video):
-            digest.update(f"{content.shape}{content.dtype}{content.fps} {content.white}".encode())
-            for frame in content.frames:
-                digest.update(frame.tobytes())
-        else:
-            for path in frame_files(content) if content.is_dir() else [content]:
+        digest = hashlib.sha256()
+        if isinstance(self.content, Path):
+            for path in self.files():
                 with path.open("rb") as file:
                     digest.update(hashlib.file_digest(file, "sha256").digest())
+        else:
+            video = self.read()
+            digest.update(f"{video.shape}{video.dtype}{video.fps} {video.white}".encode())
+            for frame in video.frames:
+                digest.update(frame.tobytes())
         return digest.hexdigest()
 
-    @cached_property
-    def _facts(self) -> _Facts:
-        with self._open():  # every opening notes the facts, so a pass costs no second one
-            return vars(self)["_facts"]
+    def files(self) -> list[Path]:
+        """The files that hold the frames, if any do."""
+        if not isinstance(self.content, Path):
+            return []
+        return frame_files(self.content) if self.content.is_dir() else [self.content]
 
-    @property
-    def _unchanged(self) -> Video | None:
-        if isinstance(self._content, Video):
-            with self._open() as stream:
-                return self._content if stream.changes_nothing else None
-        return None
-
-    @contextmanager
-    def _open(self) -> Iterator[Stream]:
-        if isinstance(self._content, Video):
-            yield self._start(Footage.of(self._content))
-        else:
-            with open_file(self._content, self.name, self.n_jobs) as footage:
-                yield self._start(footage)
-
-    def _start(self, footage: Footage) -> Stream:
-        stream = Stream(footage, self._reader, **self._options)
-        vars(self)["_facts"] = _Facts(stream.fps, stream.white, stream.frame_shape, stream.n_frames)
-        return stream
+    def _recording(self, files: ExitStack) -> tuple[Recording, ReadOptions]:
+        content = self.content
+        if isinstance(content, Path):
+            if not content.exists():
+                raise FileNotFoundError(f"cannot read {self.name}: there is no such file or folder")
+            with errors_naming(self.name, Exception):
+                recording = files.enter_context(open_recording(content, self.threads))
+            return recording, self.reader or ReadOptions()
+        if isinstance(content, Iterator):
+            with errors_naming(self.name, ValueError):
+                return Recording.of_iterator(content), AS_STORED
+        video = content if isinstance(content, Video) else Video(check_frames(content, self.name))
+        return Recording.of_video(video), AS_STORED
 
 
 def open_video(
     video: VideoLike,
-    reader: VideoReader | None = None,
+    reader: ReadOptions | None = None,
     *,
-    gray: bool | None = None,
-    max_side: int | None = None,
-    fps: float | None = None,
     name: str | None = None,
     n_jobs: int | None = None,
-) -> Source:
-    """A path, a `Video` or an array as a `Source`. An array is checked now, a file when it is read.
-
-    Args:
-        reader: Applies to a path only. The default reads grey; `AS_STORED` keeps colour too.
-        gray: After the reader, True makes colour frames grey and False gives grey ones 3 channels.
-        max_side: Shrinks frames whose longer side is above this, keeping their aspect.
-        fps: Brings a timed video to this rate, unless it is within 2% of it.
-        name: What messages call an array.
-        n_jobs: Threads for the decoder.
-    """
-    if not isinstance(reader, VideoReader | None):
+) -> VideoSource:
+    """Any video as a source. Nothing is read yet. `name` is what messages call an array."""
+    if not isinstance(reader, ReadOptions | None):
         raise ValueError(f"reader must be a VideoReader or None, not {reader!r}")
-    check_choice(gray, "gray", (True, False, None))
-    options = {
-        "gray": gray,
-        "max_side": None if max_side is None else check_int(max_side, "max_side"),
-        "fps": None if fps is None else check_float(fps, "fps", positive=True),
-    }
     if isinstance(video, str | os.PathLike):
-        thread_count(n_jobs)  # a bad value is the caller's fault, not the file's
-        path, reader = Path(video), reader or _DEFAULT_READER
-        return Source(os.fspath(video), path, path.absolute(), reader, options, n_jobs)
-    name = name or "the video"
-    if not isinstance(video, Video):
-        video = Video(check_frames(video, name))
-    return Source(name, None, video, AS_STORED, options, n_jobs)
+        name, video = os.fspath(video), Path(video).absolute()
+    return VideoSource(name or "the video", video, reader, thread_count(n_jobs))
+
+
+def rereadable(video: VideoLike) -> VideoLike:
+    """For jobs that make several passes: an iterator is read into memory."""
+    return open_video(video).read() if isinstance(video, Iterator) else video
 
 
 def video_list(videos: Any) -> list[VideoLike]:
@@ -181,12 +128,12 @@ def video_list(videos: Any) -> list[VideoLike]:
     if not items:
         raise ValueError("videos is empty; at least one video is needed")
     if all(map(_is_frame, items)):
-        shape = (len(items), *np.shape(items[0]))
+        shape = (len(items), *np.asarray(items[0]).shape)
         raise ValueError(
             f"videos must be a list of videos, but shape {shape} is one video; pass [video]"
         )
     return items
 
 
-def _is_frame(item: Any) -> bool:
+def _is_frame(item: VideoLike) -> bool:
     return isinstance(item, np.ndarray) and item.ndim >= 2 and item.shape[2:] in ((), (3,))

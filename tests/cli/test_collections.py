@@ -6,7 +6,6 @@ import pytest
 from numpy.testing import assert_allclose
 
 import dtcore
-from dtcore.recognition import annotator, classifier
 
 KINDS = ["flame", "rain", "water"]
 NEW = [f"new/{kind}.mkv" for kind in KINDS]
@@ -37,7 +36,7 @@ def test_a_rerun_gives_the_same_file_and_the_default_features(cli):
     cli("train clips -o again.dtm")
     model = dtcore.load("again.dtm")
     assert model.features is None
-    assert model.features_.intake_ == dtcore.load("m.dtm").features_.intake_
+    assert model.read_spec == dtcore.load("m.dtm").read_spec
 
 
 def test_options_reach_the_model(cli):
@@ -74,7 +73,7 @@ def test_the_classifiers_of_the_avdl_paper(cli, method):
 
 def test_help_names_every_method(cli):
     words = cli("train --help").replace(",", " ").replace(";", " ").replace(".", " ").split()
-    assert {*classifier.METHODS, *annotator.METHODS} <= set(words)
+    assert {*dtcore.VideoClassifier.methods, *dtcore.VideoAnnotator.methods} <= set(words)
 
 
 def test_a_still_stretch_of_a_timeline_is_null(cli):
@@ -166,3 +165,27 @@ def test_predict_leaves_the_training_cache_alone(cli):
     Path("kept").rename("moved")
     assert len(cli.json("predict c.dtm new")) == 3
     assert not Path("kept").exists()
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        f"train clips -o o.dtm --report r.html {SMALL}",
+        f"evaluate clips --folds 3 --report r.html {SMALL}",
+        f"cluster clips --report r.html {SMALL}",
+        "add i.dtm clips -o o.dtm",
+        "predict m.dtm clips",
+    ],
+)
+def test_bad_clips_are_all_named_and_can_be_skipped(cli, line):
+    cli("train new --task search -o i.dtm")
+    names = [f"bad{i}.mp4" for i in range(5)]
+    for name in names:
+        Path("clips/rain", name).write_text("not a video")
+    status, _, err = cli.run(line)
+    assert (status, err.count("\n")) == (1, 1)
+    assert all(name in err for name in names)
+    status, out, err = cli.run(line, "--skip-bad", "--json")
+    assert status == 0
+    assert [err.count(name) for name in names] == [1] * 5
+    assert "bad" not in out

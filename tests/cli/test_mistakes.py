@@ -22,8 +22,8 @@ ROOT = Path(dtcore.__file__).parents[1]
         ("train clips -o o.dtm --method sml", "to classify, --method must be one of"),
         ("train clips -o o.dtm --method martin --codewords 3", "--codewords does not apply"),
         ("train clips -o o.dtm --method src --report r.html", "has none"),
-        ("train clips -o o.dtm --codewords 999", "lower --codewords, or raise --components"),
-        ("train clips -o o.dtm --stop 3", "--patch-size"),
+        ("train clips -o o.dtm --codewords 999", "fewer codewords, or more components"),
+        ("train clips -o o.dtm --stop 3", "patch size"),
         ("train new -o o.dtm", "a subfolder for each class"),
         ("train nowhere -o o.dtm", "no file or folder nowhere"),
         ("predict nothing.dtm new", "nothing.dtm: No such file"),
@@ -74,16 +74,16 @@ def test_ctrl_c_ends_the_program_while_its_threads_are_at_work(cli):
     code = """
 import os, signal, threading
 from dtcore.cli import main
-from dtcore.recognition.video_mixtures import Recipe
+from dtcore.features.clip_models import ClipModelConfig
 
-def learn_for_ever(*arguments, learn=Recipe.learn, first=threading.Lock()):
+def learn_for_ever(*arguments, learn=ClipModelConfig.learn, first=threading.Lock()):
     if first.acquire(blocking=False):
         os.kill(os.getpid(), signal.SIGINT)
     while True:
         learn(*arguments)
 
 signal.signal(signal.SIGINT, signal.default_int_handler)
-Recipe.learn = learn_for_ever
+ClipModelConfig.learn = learn_for_ever
 main()
 """
     command = [sys.executable, "-c", code, "cluster", Path("clips").resolve(), "--jobs=2"]
@@ -137,7 +137,7 @@ def test_a_bad_output_is_refused_before_any_video_is_read(cli, monkeypatch, line
         return {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
 
     before = contents()
-    monkeypatch.setattr("dtcore.video.source.open_file", lambda *_: pytest.fail("work began"))
+    monkeypatch.setattr("dtcore.video.source.open_recording", lambda *_: pytest.fail("work began"))
     assert words in cli.refusal(line)
     assert contents() == before
 

@@ -7,7 +7,6 @@ from scipy.special import logsumexp
 from sklearn.metrics import adjusted_rand_score
 
 from dtcore import Mixture, build_hierarchy, expected_log_likelihood, kl_divergence, reduce_mixture
-from dtcore.lds.hem import assign_textures
 from dtcore.lds.training_set import MixtureParams, TrainingSet
 
 
@@ -30,9 +29,8 @@ def test_regroups_families_whatever_their_state_bases(rng, sizes, options):
     assert fit.converged
     assert np.diff(fit.history).min() > -1e-9
     np.testing.assert_allclose(np.sort(fit.mixture.weights), np.sort(sizes) / sum(sizes))
-    assert np.array_equal(assign_textures(fit.mixture, base, 20, 1), fit.labels)
-    by_weight_alone = assign_textures(fit.mixture, base, 20, 1, virtual_per_texture=1e-300)
-    assert np.all(by_weight_alone == np.log(fit.mixture.weights).argmax())
+    log_odds = 10 * expected_log_likelihood(base, fit.mixture, 20) + np.log(fit.mixture.weights)
+    assert np.array_equal(log_odds.argmax(axis=1), fit.labels)
 
 
 @pytest.mark.parametrize(

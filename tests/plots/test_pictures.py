@@ -8,7 +8,7 @@ from sklearn.frozen import FrozenEstimator
 
 import dtcore
 from dtcore import plots
-from dtcore.plots.portraits import enlarged, portraits
+from dtcore.plots.previews import codeword_previews, enlarged
 from dtcore.plots.style import colors
 from dtcore.plots.text import printable
 from dtcore.plots.thumbnails import thumbnail
@@ -85,7 +85,9 @@ def test_a_codeword_is_matched_where_it_occurs(clustering, collection):
     flame, water = collection[0][0], collection[0][-1]
     k = clustering.features_.transform([flame])[0].argmax()
     still = np.zeros_like(flame)
-    (card,) = portraits(clustering, [still, water, np.concatenate([water, flame], 2)], [k], 1)
+    (card,) = codeword_previews(
+        clustering, [still, water, np.concatenate([water, flame], 2)], [k], 1
+    )
     red, _, blue = card.clips[1].mean(axis=(0, 1, 2))
     assert red > 2 * blue
 

@@ -54,7 +54,7 @@ def test_copies_and_threads_agree(model, tmp_path):
     for copy in (load(tmp_path / "model"), pickle.loads(pickle.dumps(model))):
         assert_array_equal(copy.predict(NEW[::3]), model.predict(NEW[::3]))
     one, three = (clone(model).set_params(n_jobs=n).fit(CLIPS[:6:3], [0, 1]) for n in (1, 3))
-    assert_array_equal(one.coef_, three.coef_)
+    assert_array_equal(one.head_.coefficients, three.head_.coefficients)
 
 
 def test_the_reader_applies_to_paths(tmp_path):

@@ -8,7 +8,8 @@ from sklearn.model_selection import GridSearchCV
 import dtcore
 from dtcore import BagOfSystems, Video, VideoClassifier, VideoReader
 from dtcore.datasets import KINDS, make_clips, simulate
-from dtcore.recognition.classifier import METHODS
+
+METHODS = VideoClassifier.methods
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -107,7 +108,7 @@ def test_clips_do_not_sort_by_frame_rate(strides):
 
     labels = ["water"] * 3 + ["smoke"] * 3
     model = VideoClassifier(random_state=0).fit(collection(range(3), strides), labels)
-    assert model.features_.intake_.fps == 150 / strides[0]
+    assert model.read_spec.fps == 150 / strides[0]
     assert model.score(collection(range(3, 6), strides[::-1]), labels) == 1
 
 

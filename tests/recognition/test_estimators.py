@@ -20,6 +20,7 @@ import dtcore
 # For each estimator: its options, and the method that gives a row for each video.
 ON_COLLECTIONS = {
     "BagOfSystems": ({"n_states": 3}, "transform"),
+    "TextureFeatures": ({"n_states": 3}, "transform"),
     "VideoClassifier": ({}, "predict_proba"),
     "VideoAnnotator": ({}, "predict_proba"),
     "VideoClustering": ({"levels": (4, 2)}, "predict"),

@@ -5,8 +5,8 @@ from sklearn.base import BaseEstimator
 from sklearn.model_selection import KFold, ShuffleSplit
 
 from dtcore import VideoClassifier, evaluate
+from dtcore.features.clip_models import ClipModelConfig
 from dtcore.recognition.evaluation import precision_recall
-from dtcore.recognition.video_mixtures import Recipe
 
 CLIPS = [f"clip{i}" for i in range(12)]
 
@@ -61,7 +61,7 @@ def test_equation_40_gives_an_unused_tag_its_prior():
 
 
 def test_each_clip_is_learned_once_for_all_folds(train, monkeypatch):
-    learned, learn = [], Recipe.learn
-    monkeypatch.setattr(Recipe, "learn", lambda *args: learned.append(1) or learn(*args))
+    learned, learn = [], ClipModelConfig.learn
+    monkeypatch.setattr(ClipModelConfig, "learn", lambda *args: learned.append(1) or learn(*args))
     assert evaluate(VideoClassifier(), *train, folds=4).accuracy == 1
     assert len(learned) == len(train[0])

@@ -1,9 +1,12 @@
 import hashlib
+import inspect
 import json
 import struct
 import subprocess
 import sys
+import zipfile
 from dataclasses import dataclass, field
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -12,8 +15,10 @@ from numpy.testing import assert_array_equal
 from sklearn.base import BaseEstimator
 from sklearn.frozen import FrozenEstimator
 
+import dtcore
 from dtcore import VideoReader
 from dtcore.storage import load, save, storable
+from dtcore.storage.schema import SCHEMAS
 
 
 @storable
@@ -63,7 +68,7 @@ def copied(value, path):
 
 
 def forge(path, tree, data=b"", version=1):
-    """Writes a file by the documented layout, with a correct checksum."""
+    """Writes a file by the layout of format 1, with a correct checksum."""
     text = tree if isinstance(tree, bytes) else json.dumps(tree).encode()
     body = b"\x89DTCORE\n" + struct.pack("<IQ", version, len(text)) + text + data
     path.write_bytes(body + hashlib.sha256(body).digest())
@@ -130,7 +135,7 @@ def test_a_fresh_process_finds_the_class_without_heavy_imports(path):
     subprocess.run([sys.executable, "-c", script, path], check=True)
 
 
-def test_the_documented_layout_loads(path):
+def test_the_layout_of_format_1_loads(path):
     forge(
         path,
         {"tuple": [{"array": ["<u2", [2]]}, {"scalar": {"array": ["|i1", []]}}]},
@@ -149,9 +154,9 @@ def test_every_cut_and_every_changed_byte_is_refused(path):
                 load(path)
 
 
-def test_a_newer_version_is_named(path):
+def test_a_false_version_of_format_1_is_named(path):
     forge(path, None, version=2)
-    with pytest.raises(ValueError, match=r"model\.dtc has format version 2"):
+    with pytest.raises(ValueError, match=r"model\.dtc.*claims version 2"):
         load(path)
 
 
@@ -180,3 +185,106 @@ def test_a_false_tree_is_refused_despite_its_checksum(path, tree, message):
     with pytest.raises(ValueError, match=rf"model\.dtc.*{message}"):
         load(path)
     assert "this" not in sys.modules
+
+
+def repack(path, change, compression=zipfile.ZIP_STORED):
+    """Lets `change` edit the manifest and the other members, as someone with a zip tool might."""
+    with zipfile.ZipFile(path) as archive:
+        members = {name: archive.read(name) for name in archive.namelist()}
+    manifest = json.loads(members.pop("manifest.json"))
+    change(manifest, members)
+    with zipfile.ZipFile(path, "w", compression) as archive:
+        for name, content in ({"manifest.json": json.dumps(manifest)} | members).items():
+            archive.writestr(name, content)
+
+
+def test_the_file_is_a_zip_that_numpy_reads(path):
+    save({"a": np.arange(3.0)}, path)
+    with np.load(path) as members:
+        manifest = json.loads(members["manifest.json"])
+        assert_array_equal(members["0"], np.arange(3.0))
+    assert manifest == {
+        "format": "dtcore model",
+        "version": 2,
+        "written_by": dtcore.__version__,
+        "model": {"dict": [["a", {"array": "0.npy"}]]},
+    }
+    repack(path, lambda *_: None)
+    assert_array_equal(load(path)["a"], np.arange(3.0))
+
+
+def header(descr, shape):
+    text = repr({"descr": descr, "fortran_order": False, "shape": shape}).encode()
+    return b"\x93NUMPY\1\0" + struct.pack("<H", len(text)) + text + bytes(8)
+
+
+@pytest.mark.parametrize(
+    ("manifest", "members", "message"),
+    [
+        ({"version": 3, "written_by": "9.1"}, {}, "format version 3, from dtcore 9.1"),
+        ({"format": "other"}, {}, "not a dtcore model"),
+        ({"model": [{"array": "0.npy"}] * 2}, {}, "used twice"),
+        ({"model": None}, {}, "0.npy belongs to no model"),
+        ({"model": {"kind": ["os.system", {}]}}, {}, "knows no kind"),
+        ({"model": {"kind": ["VideoReader", {"cache": "/"}]}}, {}, "no field 'cache'"),
+        ({}, {"0.npy": header("<f8", (10**6, 10**6))}, "larger than the file"),
+        ({}, {"0.npy": header("<f8", (10**12, 0))}, "shape"),
+        ({}, {"0.npy": header("|O", (1,))}, "numbers, booleans or text"),
+    ],
+)
+def test_a_false_zip_is_refused(path, manifest, members, message):
+    save(np.zeros(1), path)
+    repack(path, lambda *parts: (parts[0].update(manifest), parts[1].update(members)))
+    with pytest.raises(ValueError, match=rf"model\.dtc.*{message}"):
+        load(path)
+
+
+def test_members_that_could_swell_and_other_zips_are_refused(path):
+    save(np.zeros(10**6), path)
+    repack(path, lambda *_: None, zipfile.ZIP_DEFLATED)
+    with pytest.raises(ValueError, match="without compression"):
+        load(path)
+    with path.open("wb") as file:
+        np.savez(file, a=1)
+    with pytest.raises(ValueError, match="not a dtcore model"):
+        load(path)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda model: model.pop("head_"), r"VideoClassifier\.head_ must be"),
+        (lambda model: model.update(method=3), r"VideoClassifier\.method must be text"),
+        (lambda model: model["head_"]["kind"][1].update(gamma=-1), r"Ridge\.gamma"),
+        (lambda model: model["metric_"]["kind"][1].update(n_features=5), "fit the rest"),
+        (lambda model: model.update(head_=[]), r"VideoClassifier\.head_ must be"),
+    ],
+)
+def test_a_model_whose_parts_do_not_fit_is_refused(path, classifier, change, message):
+    save(classifier, path)
+    repack(path, lambda manifest, _: change(manifest["model"]["kind"][1]))
+    with pytest.raises(ValueError, match=message):
+        load(path)
+
+
+def test_run_time_options_are_not_saved_and_a_users_attributes_are(path, train, tmp_path):
+    options = {"cache": tmp_path / "private", "n_jobs": 1, "progress": False, "on_error": "skip"}
+    model = dtcore.VideoClassifier(dtcore.TextureFeatures(8, **options), **options).fit(*train)
+    model.camera_ = "north"
+    back = copied(model, path)
+    assert b"private" not in path.read_bytes()
+    for part in (back, back.features, back.features_):
+        assert (part.cache, part.n_jobs, part.progress, part.on_error) == (
+            None,
+            None,
+            None,
+            "raise",
+        )
+    assert back.camera_ == "north"
+
+
+def test_every_argument_of_every_kind_has_a_place_in_its_schema():
+    for kind, schema in SCHEMAS.items():
+        arguments = inspect.signature(getattr(import_module(schema.module), kind)).parameters
+        unsaved = arguments.keys() - schema.fields.keys()
+        assert kind == "Mixture" or unsaved <= {"cache", "n_jobs", "progress", "on_error"}, kind

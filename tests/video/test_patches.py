@@ -6,6 +6,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.testing import assert_allclose, assert_array_equal
 
 from dtcore import PatchExtractor, Video, write_video
+from dtcore.video.patches import patch_blocks
 from dtcore.video.source import open_video
 
 
@@ -72,10 +73,11 @@ def test_normalisation():
 
 def test_blocks_report_what_normalisation_removed():
     video, extractor = noise(12, 7, 7, 3), PatchExtractor((6, 3, 2), (3, 2, 2), normalize="mean")
-    (block,) = extractor.blocks(open_video(video))
+    with open_video(video).open() as stream:
+        (block,) = patch_blocks(extractor, stream)
     patches = windows(video, (6, 3, 2), (3, 2, 2))[0].reshape(-1, 6, 6, 3) / 255
     assert_allclose(block.motion, patches.var(axis=1).mean(axis=(1, 2)))
-    assert_allclose(block.level, patches.mean(axis=(1, 2)))
+    assert_allclose(block.color, patches.mean(axis=(1, 2)))
     assert_allclose(block.detail, patches.mean(axis=1).var(axis=1).mean(axis=1))
 
 
@@ -103,7 +105,10 @@ def test_large_frames_are_shrunk():
     [
         (noise(5, 8, 8), r"short\.npy has 5 frames.*20.*size"),
         (noise(20, 4, 8), r"short\.npy is 4x8.*size"),
-        (np.ones((20, 8, 8), np.uint8), r"short\.npy has no patch with enough motion.*min_motion"),
+        (
+            np.ones((20, 8, 8), np.uint8),
+            r"short\.npy has no patch with enough motion.*min_motion",
+        ),
     ],
 )
 def test_unusable_clips_are_named(tmp_path, video, message):

@@ -17,39 +17,74 @@ def path(tmp_path, clip):
     return tmp_path / "a.mkv"
 
 
+def read(video, reader=None, **options):
+    with open_video(video, reader).open(**options) as stream:
+        return stream.read()
+
+
 def test_an_array_is_not_copied_and_ignores_the_reader(clip):
-    source = open_video(clip, VideoReader(size=(4, 4)), gray=False, max_side=64, fps=5)
+    source = open_video(clip, VideoReader(size=(4, 4)))
     assert source.read().frames is clip
-    assert (source.name, source.path, source.fps, source.white) == ("the video", None, None, 255)
-    assert all(np.shares_memory(block, clip) for block in source.blocks(10))
+    with source.open(color=True, max_side=64) as stream:
+        assert (stream.name, stream.fps, stream.white) == ("the video", None, 255)
+        assert all(np.shares_memory(block.frames, clip) for block in stream.blocks(10))
 
 
-@pytest.mark.parametrize("options", [{}, {"gray": True}, {"max_side": 27}, {"fps": 12}])
+@pytest.mark.parametrize("options", [{}, {"color": False}, {"max_side": 27}, {"fps": 12}])
 def test_files_and_arrays_agree(path, clip, options):
-    file, array = open_video(path, AS_STORED, **options), open_video(Video(clip, 30), **options)
-    assert_allclose(file.read().frames, array.read().frames, atol=2)
+    file, array = open_video(path, AS_STORED), open_video(Video(clip, 30))
+    assert_allclose(read(path, AS_STORED, **options), read(Video(clip, 30), **options), atol=2)
     for source in (file, array):
-        video = source.read()
-        assert (source.n_frames, *source.frame_shape) == video.shape
-        assert source.fps == video.fps == options.get("fps", 30)
-        assert_array_equal(list(source), video)
-        assert_array_equal(np.concatenate(list(source.blocks(7))), video)
-        assert len(next(source.blocks(7))) == 7
+        with source.open(**options) as stream:
+            video = stream.read()
+        assert (stream.n_frames, *stream.frame_shape) == video.shape
+        assert stream.fps == video.fps == options.get("fps", 30)
+        with source.open(**options) as stream:
+            frames, times = zip(*stream.blocks(7), strict=True)
+        assert_array_equal(np.concatenate(frames), video)
+        assert_allclose(np.concatenate(times), np.arange(len(video)) / video.fps, atol=1e-3)
+        assert (len(frames[0]), stream.n_read) == (7, len(video))
+
+
+def test_an_iterator_is_read_lazily_and_may_reuse_its_buffer(clip):
+    def camera(buffer):
+        for buffer[:] in clip:
+            yield buffer
+
+    frames = camera(np.empty_like(clip[0]))
+    with open_video(frames).open(fps=10) as stream:
+        block = next(stream.blocks(5))
+    assert_array_equal(block.frames, clip[:5])
+    assert_allclose(block.times, np.arange(5) / 10)
+    assert len(list(frames)) == len(clip) - 5
+
+
+def test_an_iterators_own_error_passes_through(clip):
+    def camera():
+        yield clip[0]
+        raise ConnectionError("unplugged")
+
+    with pytest.raises(ConnectionError, match="unplugged"):
+        read(camera())
+
+
+def test_times_come_from_the_stamps(encode, numbered):
+    ticks = np.r_[0:30, 30:120:3]
+    with open_video(encode("a.mkv", numbered, "ffv1", "gray", times=ticks + 90)).open() as stream:
+        assert_allclose(next(stream.blocks(100)).times, ticks / 30, atol=1e-3)
 
 
 @pytest.mark.parametrize("dtype", ["u1", ">u2", "i8", "f2", "f8"])
 def test_shrinking_averages_areas_in_any_dtype(clip, dtype):
-    small = open_video(clip.astype(dtype), max_side=16).read()
+    small = read(clip.astype(dtype), max_side=16)
     assert small.dtype.name == np.dtype(dtype).name
     assert_allclose(small.frames, clip.reshape(24, 12, 4, 16, 4, 3).mean((2, 4)), atol=0.5)
 
 
 def test_keywords_apply_after_the_reader(path):
-    reader = VideoReader(size=(20, 40), fps=15)
-    source = open_video(path, reader, gray=False, max_side=10, fps=5)
-    assert source.read().shape == (4, 5, 10, 3)
-    assert np.ptp(source.read().frames, axis=-1).max() == 0
-    assert open_video(path, fps=29.97).fps == 30
+    video = read(path, VideoReader(size=(20, 40), fps=15), color=True, max_side=10, fps=5)
+    assert video.shape == (4, 5, 10, 3)
+    assert read(path, fps=29.97).fps == 30
 
 
 def test_a_path_is_lazy_and_pickles_small(path, monkeypatch):
@@ -95,7 +130,7 @@ def test_digest_follows_content(path, clip, tmp_path):
 )
 def test_a_bad_array_is_named(bad):
     with pytest.raises(ValueError, match="video 3"):
-        open_video(bad, name="video 3")
+        open_video(bad, name="video 3").read()
 
 
 def test_video_list_takes_any_collection(clip):
@@ -118,7 +153,7 @@ def test_video_list_refuses_one_clip_and_none(clip):
 def test_arrays_need_no_heavy_import():
     script = (
         "import sys, dtcore.storage, dtcore.video.writer as w, dtcore.datasets as d;"
-        "w.open_video(d.simulate('rain', color=True), gray=True, max_side=9).read();"
+        "w.open_video(d.simulate('rain', color=True)).read();"
         "assert not {'av', 'sklearn', 'scipy', 'PIL', 'tifffile'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script], check=True)

@@ -1,0 +1,79 @@
+"""A folder of clips' mixtures, each named by a hash of its clip's content and of every setting."""
+
+import hashlib
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+from zipfile import BadZipFile
+
+import numpy as np
+
+import dtcore
+from dtcore.features.batch import ClipBatch
+from dtcore.features.reading import Header, ReadSpec
+from dtcore.lds.mixture import Mixture
+from dtcore.lds.stack import Stack
+from dtcore.support.atomic import atomic_write
+from dtcore.video.source import VideoSource
+from dtcore.video.timing import is_same_rate
+
+
+class ClipModel(NamedTuple):
+    mixture: Mixture
+    peak: float  # the clip's brightest value, with white at 1
+
+
+class Cache:
+    """The entries for one batch. If the batch has no cache folder, it holds and keeps nothing."""
+
+    def __init__(
+        self, batch: ClipBatch, spec: ReadSpec, config: object, headers: dict[int, Header]
+    ) -> None:
+        self._sources, self._entries = batch.sources, dict[int, tuple[Path, object]]()
+        if batch.options.cache is None:
+            return
+        folder = Path(batch.options.cache)
+        folder.mkdir(parents=True, exist_ok=True)
+        settings = dtcore.__version__, batch.options.reader or spec.reader, spec.color, config
+        contents = batch.map(lambda s: (_stamps(s), s.digest()), "Hashing clips", in_process=True)
+        for i, (stamps, digest) in contents.items():
+            # The model's rate comes from the other clips, so it counts only where it has effect.
+            fps = headers[i].fps
+            retimed_to = spec.fps if fps and spec.fps and not is_same_rate(fps, spec.fps) else None
+            key = hashlib.sha256(repr((settings, retimed_to, digest)).encode()).hexdigest()
+            self._entries[i] = folder / f"{key[:40]}.npz", stamps
+
+    def read(self) -> dict[int, ClipModel]:
+        """The clips that have a sound entry."""
+        models = {}
+        for i, (path, _) in self._entries.items():
+            with (
+                suppress(OSError, ValueError, EOFError, KeyError, BadZipFile),
+                path.open("rb") as f,
+            ):
+                entry = np.load(f)["entry"]
+                stack = Stack(*(entry[name] for name in Stack._fields))
+                models[i] = ClipModel(
+                    Mixture.from_stack(stack, entry["weights"]), entry["peak"].item()
+                )
+        return models
+
+    def write(self, index: int, model: ClipModel) -> None:
+        if index not in self._entries:
+            return
+        path, stamps = self._entries[index]
+        if _stamps(self._sources[index]) != stamps:  # it changed while it was being read
+            return
+        # One record is several times quicker to read than an array for each part.
+        parts: dict[str, Any] = model.mixture.stack._asdict() | {
+            "weights": model.mixture.weights,
+            "peak": model.peak,
+        }
+        layout = [(name, float, np.shape(part)) for name, part in parts.items()]
+        with atomic_write(path) as draft:
+            np.savez(draft, entry=np.array(tuple(parts.values()), layout))
+
+
+def _stamps(source: VideoSource) -> list[tuple[int, int]]:
+    """The size and the time of change of each of a clip's files."""
+    return [(stat.st_size, stat.st_ctime_ns) for stat in map(Path.stat, source.files())]

@@ -1,0 +1,87 @@
+"""How a model reads videos, so that every clip meets it at the same rate, colour and scale."""
+
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from dtcore.features.batch import ClipBatch
+from dtcore.video.reader import VideoReader
+from dtcore.video.scale import check_same_scale
+from dtcore.video.source import VideoSource
+from dtcore.video.stream import FrameStream
+
+
+class Header(NamedTuple):
+    """What the start of a clip tells."""
+
+    fps: float | None
+    color: bool
+
+
+def read_headers(batch: ClipBatch, reader: VideoReader | None) -> dict[int, Header]:
+    """Opens each clip. Those that cannot be opened are logged as faults."""
+
+    def read(source: VideoSource) -> Header:
+        with replace(source, reader=source.reader or reader).open() as stream:
+            return Header(stream.fps, len(stream.frame_shape) == 3)
+
+    return batch.map(read, "Opening clips", in_process=True)
+
+
+@dataclass(frozen=True)
+class ReadSpec:
+    """Plain data that fixes which frames a model sees of any clip.
+
+    Attributes
+    ----------
+    reader
+        For paths, unless the source brings its own.
+    peak
+        The brightest value of a typical training clip, with white at 1, once that is known.
+    """
+
+    reader: VideoReader | None
+    color: bool
+    fps: float | None
+    max_side: int | None
+    peak: float | None = None
+
+    @classmethod
+    def suiting(
+        cls, headers: dict[int, Header], reader: VideoReader | None, max_side: int | None
+    ) -> Self:
+        """Takes a frame rate that suits the clips, and colour if they all have it."""
+        rates = [header.fps for header in headers.values() if header.fps]
+        color = all(header.color for header in headers.values())
+        return cls(reader, color, _common_rate(rates), max_side)
+
+    def open(self, source: VideoSource) -> AbstractContextManager[FrameStream]:
+        source = replace(source, reader=source.reader or self.reader)
+        return source.open(color=self.color, max_side=self.max_side, fps=self.fps)
+
+    def on_scale_of(self, batch: ClipBatch, peaks: dict[int, float]) -> Self:
+        """With the clips' median peak, unless it has one. A clip on another scale is a fault."""
+        spec = replace(self, peak=self.peak or sorted(peaks.values())[len(peaks) // 2] or 1.0)
+        for i, peak in peaks.items():
+            try:
+                spec.check_scale(batch.sources[i].name, peak)
+            except ValueError as error:
+                batch.add(i, error)
+        return spec
+
+    def check_scale(self, name: str, peak: float) -> None:
+        check_same_scale(name, peak, self.peak or peak)
+
+
+def _common_rate(rates: list[float]) -> float | None:
+    """The rate of the slowest camera, bar a few odd clips.
+
+    Faster clips then lose frames. Slower ones would repeat frames, and sort together for it.
+    """
+    if not rates:
+        return None
+    lowest_usual = np.median(rates) / 4
+    usual = sorted(rate for rate in rates if rate >= lowest_usual)
+    return usual[len(usual) // 10]

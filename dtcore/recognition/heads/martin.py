@@ -1,0 +1,29 @@
+"""The nearest among whole-frame dynamic textures: the AVDL paper's baseline."""
+
+from dataclasses import dataclass
+
+from dtcore.features.excerpts import whole_frames
+from dtcore.lds.distances import martin_distance
+from dtcore.lds.em import fit_texture
+from dtcore.lds.mixture import Mixture
+from dtcore.lds.texture import DynamicTexture
+from dtcore.support.checks import Array
+
+
+@dataclass(frozen=True, eq=False)
+class NearestTexture:
+    """Each training clip's texture and label. Clips are brought to one frame `size`."""
+
+    textures: Mixture
+    labels: Array
+    size: tuple[int, int]
+    n_states: int
+    seed: int
+
+    def classify(self, clip: Array) -> int:
+        texture = texture_of(clip, self.size, self.n_states, self.seed)
+        return int(self.labels[martin_distance([texture], self.textures).argmin()])
+
+
+def texture_of(clip: Array, size: tuple[int, int], n_states: int, seed: int) -> DynamicTexture:
+    return fit_texture(whole_frames(clip, size), n_states, "svd", random_state=seed)

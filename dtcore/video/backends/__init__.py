@@ -1,0 +1,1 @@
+"""One module for each way of storing frames. Each opens its files as a `Recording`."""

@@ -7,7 +7,7 @@ BUILD_NEEDS := import tomllib; print(*tomllib.load(open("pyproject.toml", "rb"))
 # Build tools stay in the environment, so that a rebuild compiles only what changed.
 INSTALL := PATH="$(abspath $(BIN)):$$PATH" $(BIN)/pip install -q --no-build-isolation -Cbuild-dir=build/editable -e
 
-.PHONY: demo test lint bench clean
+.PHONY: demo test lint bench reference clean
 
 demo: $(VENV)/built
 	$(BIN)/dtcore demo
@@ -24,6 +24,9 @@ lint: $(VENV)/dev
 
 bench: $(VENV)/bench
 	$(BIN)/python -m bench $(if $(DATA),--data $(DATA))
+
+reference: $(VENV)/built
+	$(BIN)/python docs/reference.py
 
 clean:
 	rm -rf $(VENV) build

@@ -225,13 +225,14 @@ _UPGRADES: dict[str, Callable[[State], State]] = {
     "VideoIndex": _index,
     "AVDLClassifier": _avdl_classifier,
     "MartinClassifier": _martin_classifier,
-    **dict.fromkeys(("DynamicTexture", "Mixture", "Fit", "Hierarchy", "VideoReader"), _unchanged),
+    **dict.fromkeys(("DynamicTexture", "Mixture", "Fit", "Hierarchy"), _unchanged),
     **dict.fromkeys(("NaiveBayes", "VideoTexture", "AVDL"), _unchanged),
 }
 _PARTS: dict[str, Callable[[Any], Any]] = {
     "PatchExtractor": lambda old: build(
         "PatchExtractor", **vars(old), relative_motion=1e-4, contrast_floor=1 / 128
     ),
+    "VideoReader": lambda old: build("VideoReader", **vars(old), channel=None, series=None),
     "Ridge": lambda old: build("Ridge", centres=vars(old).pop("roots"), **vars(old)),
     "Neighbours": _neighbours,
     "SupportVectors": _support_vectors,

@@ -45,7 +45,7 @@ define("lds.hierarchy.Hierarchy", mixtures=sequence(MIXTURE), labels=integers("L
 # Reading
 define("video.reader.VideoReader", gray=FLAG | WHOLE | NONE, size=SIZE | NONE,
        crop=sequence(WHOLE, 4) | NONE, start=WHOLE, stop=COUNT | NONE, fps=POSITIVE | NONE,
-       white=POSITIVE | NONE)
+       white=POSITIVE | NONE, channel=WHOLE | TEXT | NONE, series=WHOLE | TEXT | NONE)
 define("video.patches.PatchExtractor", size=sequence(COUNT, 3), step=sequence(COUNT, 3),
        min_motion=NUMBER | NONE, motion=TEXT, normalize=TEXT | NONE, max_side=COUNT | NONE,
        relative_motion=NUMBER, contrast_floor=POSITIVE)

@@ -19,6 +19,8 @@ class ReadOptions:
     stop: int | None = None
     fps: float | None = None
     white: float | None = None
+    channel: int | str | None = None
+    series: int | str | None = None
 
     def __post_init__(self) -> None:
         check_choice(self.gray, "gray", (True, False, None))

@@ -30,6 +30,8 @@ class VideoReader(ReadOptions):
         Brings a timed file to this rate, or gives the rate of an untimed one.
     white : float, optional
         The value of a white pixel, in place of the file's. Pixels are not changed.
+    channel, series : int or str, optional
+        Which channel, and which series or stage position, to read of a microscope's file.
 
     Examples
     --------

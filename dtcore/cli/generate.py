@@ -74,7 +74,8 @@ def synthesize(
                 yield frame
                 advance()
 
-    dtcore.write_video(output, made(), model.fps_, white=model.white_)
+    white = _white_for(output, dtcore.Video(model.frames_, white=model.white_), reading)
+    dtcore.write_video(output, made(), model.fps_, white=white)
     note(f"Wrote {counted(frames, 'frame')} to {output}")
 
 
@@ -99,14 +100,27 @@ def restore(
 ) -> None:
     """Remove noise or occlusions from a video."""
     from dtcore.video.source import open_video
+    from dtcore.video.writer import write_source
 
     check_output(output, [video], video_suffixes())
-    clip = open_video(video, reading.reader(as_stored=True), n_jobs=jobs).read()
+    source = open_video(video, reading.reader(as_stored=True), n_jobs=jobs)
+    clip = source.read()
     frames = clip.frames
     if occlusions:
         frames, hidden = dtcore.remove_occlusions(frames, n_jobs=jobs)
         note(f"Filled in {hidden.mean():.2%} of the pixels")
     if sigma is not None or not occlusions:
         frames = dtcore.denoise(frames, sigma, n_jobs=jobs)
-    dtcore.write_video(output, frames, clip.fps, white=clip.white)
+    white, times = _white_for(output, clip, reading), source.uneven_times()
+    write_source(output, open_video(frames), clip.fps, white, times=times, n_frames=len(frames))
     note(f"Wrote {output}")
+
+
+def _white_for(output: Path, clip: "dtcore.Video", reading: Reading) -> float:
+    """The white level for what is made from `clip`. The source decides it, so both look alike."""
+    from dtcore.video.scale import visible_white
+    from dtcore.video.writer import MOVIE_SUFFIXES
+
+    if reading.white or output.suffix.lower() not in MOVIE_SUFFIXES:
+        return clip.white
+    return visible_white(clip.frames, clip.dtype, clip.white)

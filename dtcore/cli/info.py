@@ -1,5 +1,6 @@
 """Describing a saved model or a video."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -8,6 +9,8 @@ from typer import Argument
 import dtcore
 from dtcore.cli.options import Json, Reading, given
 from dtcore.cli.printing import show_facts
+
+_PLURALS = {"channel": "channels", "series": "series"}
 
 
 def info(
@@ -29,18 +32,25 @@ def model_facts(model: Any) -> dict[str, Any]:
 
 
 def _video_facts(path: Path, reading: Reading) -> dict[str, Any]:
+    from dtcore.video.backends.selection import numbered
     from dtcore.video.source import open_video
 
-    with open_video(path, reading.reader(as_stored=True)).open(max_side=64) as stream:
-        count = sum(1 for _ in stream)  # a header's count may be wrong
+    reader = reading.reader(as_stored=True)
+    choices = open_video(path, reader).choices()
+    # Where no choice was made, the first is described.
+    firsts: dict[str, Any] = {option: 0 for option in choices if getattr(reader, option) is None}
+    with open_video(path, replace(reader, **firsts)).open() as stream:
+        count = sum(1 for _ in stream.times())  # a header's count may be wrong
+    fps = stream.mean_fps
+    listed = {_PLURALS[option]: numbered(names) for option, names in choices.items()}
     return {
         "kind": "video",
         "frames": count,
         "height": stream.full_size[0],
         "width": stream.full_size[1],
         "color": len(stream.frame_shape) == 3,
-        "fps": stream.fps,
-        "seconds": stream.fps and count / stream.fps,
+        "fps": fps,
+        "seconds": fps and count / fps,
         "dtype": stream.dtype.name,
         "white": stream.white,
-    }
+    } | listed

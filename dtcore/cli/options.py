@@ -71,6 +71,12 @@ class Reading:
         float | None, _reading(metavar="RATE", help="Retime a file, or time an untimed one.")
     ] = None
     white: Annotated[float | None, _reading(metavar="VALUE", help="The value of white.")] = None
+    channel: Annotated[
+        str | None, _reading(metavar="N|NAME", help="A microscope's channel; info lists them.")
+    ] = None
+    series: Annotated[
+        str | None, _reading(metavar="N|NAME", help="Its series, stage position or slice.")
+    ] = None
     color: Annotated[bool | None, _reading("--color/--gray", help="Use colour, or not.")] = None
 
     def reader(
@@ -83,6 +89,9 @@ class Reading:
         options = given(**vars(self))
         if "color" in options:
             options["gray"] = not options.pop("color")
+        for name in ("channel", "series"):
+            if options.get(name, "").isdecimal():
+                options[name] = int(options[name])
         return replace(base or dtcore.VideoReader(gray=None if as_stored else True), **options)
 
 

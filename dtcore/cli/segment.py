@@ -89,9 +89,11 @@ def _write_painted(output: Path, labels: Any, video: Path, reader: Any, mask: bo
     from dtcore.support.atomic import atomic_write
     from dtcore.video.scale import to_bytes
     from dtcore.video.source import open_video
+    from dtcore.video.writer import write_source
 
     palette = to_bytes(colors(int(labels.max()) + 1), 0, 1)
-    with open_video(video, reader).open(color=False) as stream:
+    source = open_video(video, reader)
+    with source.open(color=False) as stream:
         frames = painted_frames(stream, labels)
         if mask:
             each = repeat(labels) if labels.ndim == 2 else labels
@@ -99,7 +101,7 @@ def _write_painted(output: Path, labels: Any, video: Path, reader: Any, mask: bo
                 palette.take(regions, axis=0) for regions, _ in zip(each, stream, strict=False)
             )
         if output.suffix.lower() not in _PICTURES:
-            dtcore.write_video(output, frames, stream.fps)
+            write_source(output, open_video(frames), stream.fps, times=source.uneven_times())
             return
         indexed = mask and output.suffix.lower() == ".png"
         picture = Image.fromarray(labels if indexed else next(frames))

@@ -11,7 +11,7 @@ from av.video.reformatter import ColorRange, Colorspace, Interpolation, VideoRef
 
 from dtcore.support.checks import Array
 from dtcore.support.resources import thread_count
-from dtcore.video.backends.ffmpeg import pixel_format
+from dtcore.video.backends.pictures import pixel_format
 from dtcore.video.scale import to_bytes
 
 _H264 = ("libx264", {"crf": "17", "preset": "veryfast"})
@@ -27,12 +27,22 @@ _CODECS = {
     ".gif": ("gif", {"gifflags": "0"}),  # whole frames, since each has its own palette
 }
 _BT601 = 6  # AVCOL_SPC_SMPTE170M: its luma is the one that greys arrays
+_TICK = Fraction(1, 90_000)  # seconds; MPEG's clock
 
 
 def write_movie(
-    path: Path, frames: Iterator[Array], first: Array, fps: float, white: float, lossless: bool
+    path: Path,
+    frames: Iterator[Array],
+    first: Array,
+    fps: float,
+    white: float,
+    lossless: bool,
+    times: Array | None = None,
 ) -> None:
-    """Encode `frames`, all of the shape and dtype of `first`, by the suffix of `path`."""
+    """Encode `frames`, all of the shape and dtype of `first`, by the suffix of `path`.
+
+    With `times`, each frame is stamped with its own, except in formats that have only a rate.
+    """
     suffix, (height, width), color = path.suffix.lower(), first.shape[:2], first.ndim == 3
     codec, options = _CODECS[suffix]
     pictures: Iterator[av.VideoFrame]
@@ -55,6 +65,9 @@ def write_movie(
             stream.thread_type, stream.thread_count = "AUTO", min(thread_count(None), 16)
             if stored.startswith("yuv"):
                 stream.colorspace, stream.color_range = _BT601, ColorRange.MPEG
+            if times is not None and suffix not in (".avi", ".gif"):
+                stream.codec_context.time_base = _TICK
+                pictures = _stamped(pictures, times)
             for picture in pictures:
                 container.mux(stream.encode(picture))
             container.mux(stream.encode())
@@ -64,6 +77,14 @@ def write_movie(
         raise ValueError(
             f"{codec} cannot encode {height}x{width} at {fps:g} fps: {error}"
         ) from error
+
+
+def _stamped(pictures: Iterator[av.VideoFrame], times: Array) -> Iterator[av.VideoFrame]:
+    pts = -1
+    for picture, time in zip(pictures, times, strict=True):
+        pts = max(pts + 1, round(time / _TICK))
+        picture.pts, picture.time_base = pts, _TICK
+        yield picture
 
 
 def _exact_depth(suffix: str, dtype: np.dtype[Any], white: float) -> int:

@@ -35,6 +35,9 @@ class ReadOptions:
         for name in ("fps", "white"):
             if checked[name] is not None:
                 checked[name] = check_float(checked[name], name, positive=True)
+        for name in ("channel", "series"):
+            if not isinstance(checked[name], str | None):
+                checked[name] = check_int(checked[name], name, least=0)
 
 
 def _pixels(values: Sequence[int], name: str, **least: int) -> tuple[int, ...]:

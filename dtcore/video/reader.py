@@ -31,7 +31,8 @@ class VideoReader(ReadOptions):
     white : float, optional
         The value of a white pixel, in place of the file's. Pixels are not changed.
     channel, series : int or str, optional
-        Which channel, and which series or stage position, to read of a microscope's file.
+        Which channel, and which series, stage position or slice, to read of a microscope's file:
+        its place among the choices, from 0, or its name. Needed only where there are several.
 
     Examples
     --------
@@ -73,7 +74,7 @@ class VideoReader(ReadOptions):
 
 
 def read_video(
-    path: str | os.PathLike[str], **options: bool | float | tuple[int, ...] | None
+    path: str | os.PathLike[str], **options: bool | float | str | tuple[int, ...] | None
 ) -> Video:
     """Read a whole video into memory, as `VideoReader(**options).read(path)` does.
 
@@ -82,7 +83,8 @@ def read_video(
     path : str or path-like
         A file, or a folder of frames.
     **options
-        `gray`, `size`, `crop`, `start`, `stop`, `fps` and `white`, as for `VideoReader`.
+        `gray`, `size`, `crop`, `start`, `stop`, `fps`, `white`, `channel` and `series`, as for
+        `VideoReader`.
 
     Returns
     -------

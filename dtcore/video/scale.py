@@ -3,6 +3,10 @@
 Every video has a white level. Models see values divided by it, so depths can be mixed.
 """
 
+import math
+from collections.abc import Iterable
+from functools import cache
+
 import numpy as np
 from numpy.typing import DTypeLike
 
@@ -11,6 +15,11 @@ from dtcore.support.checks import Array
 # Pixels with no white level of their own are taken to run to 1. Noise may carry them a little
 # above that, but a picture whose mean is above this is on some other scale.
 _HIGHEST_PLAUSIBLE_MEAN = 2
+
+# Floats that stay below this share of white would be close to black in 8 bits. It is where 12-bit
+# values end up when they are divided by 65535.
+_DIMMEST_VISIBLE = 1 / 16
+_PIXELS_PER_HOT_PIXEL = 20_000
 
 
 def default_white(dtype: DTypeLike) -> float:
@@ -48,6 +57,39 @@ def to_bytes(pixels: Array, black: float, white: float) -> Array:
     if pixels.dtype == np.uint8 and (black, white) == (0, 255):
         return pixels
     return as_pixels((pixels - np.float64(black)) * (255 / (white - black)), np.uint8)
+
+
+@cache
+def full_range_levels(depth: int) -> Array:
+    """For each level of limited-range luma, the level that it has when black is 0."""
+    black, white, top = 16 << depth - 8, 235 << depth - 8, 2**depth - 1
+    levels = (np.arange(top + 1) - black) * top / (white - black)
+    return as_pixels(levels.clip(0, top), np.min_scalar_type(top))
+
+
+def visible_white(frames: Iterable[Array], dtype: DTypeLike, white: float) -> float:
+    """The value to show as white in 8 bits, where `white` may be only the top of the dtype.
+
+    Cameras put 10, 12 or 14 bits in a 16-bit file, so this is the top of the least even number of
+    bits that holds the frames. Dim floats are raised by the same steps. It stops taking frames
+    once the answer is certain.
+    """
+    dtype = np.dtype(dtype)
+    if dtype.itemsize == 1 or white != default_white(dtype):
+        return white
+    is_16_bit, peak, is_unknown = white > 1, 0.0, False
+    for frame in frames:
+        rank = max(0, frame.size - 2 - frame.size // _PIXELS_PER_HOT_PIXEL)
+        if frame.max() > peak:
+            peak = max(peak, float(np.partition(frame, rank, axis=None)[rank]))
+        is_unknown = is_unknown or has_unknown_scale(frame, white)
+        if is_16_bit and peak > white / 4:
+            return white
+        if dtype.kind == "f" and not is_unknown and _DIMMEST_VISIBLE < peak <= 1:
+            return white
+    if is_16_bit or is_unknown:
+        return max(255.0, 4.0 ** math.ceil(math.log2(peak + 1) / 2) - 1)
+    return 4.0 ** math.ceil(math.log2(peak) / 2) if 0 < peak <= _DIMMEST_VISIBLE else white
 
 
 def display_range(pixels: Array, white: float) -> tuple[float, float]:

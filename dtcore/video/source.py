@@ -2,21 +2,25 @@
 
 import hashlib
 import os
-from collections.abc import Iterable, Iterator, Mapping, Set
+from collections.abc import Callable, Iterable, Iterator, Mapping, Set
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
 
+from dtcore.support.checks import Array
 from dtcore.support.resources import thread_count
 from dtcore.video.backends.formats import open_recording
 from dtcore.video.backends.images import frame_files
 from dtcore.video.backends.recording import Recording
+from dtcore.video.backends.selection import Option, Selection
 from dtcore.video.clip import Video, check_frames
+from dtcore.video.damage import DamageWarner
 from dtcore.video.options import ReadOptions
 from dtcore.video.stream import FrameStream, errors_naming
+from dtcore.video.timing import is_steady
 
 #: A path, a `Video`, an array (T, H, W) or (T, H, W, 3), or an iterator of frames.
 VideoLike: TypeAlias = str | os.PathLike[str] | Video | np.ndarray | Iterator[np.ndarray]
@@ -40,12 +44,15 @@ class VideoSource:
         Applies to a path only. The default reads grey; `AS_STORED` keeps colour too.
     threads
         For the decoder, and for the work on its frames.
+    on_damage
+        Is told of damage by each pass that meets it. By default it warns, the first time.
     """
 
     name: str
     content: VideoLike
     reader: ReadOptions | None
     threads: int
+    on_damage: Callable[[str], None] = field(default_factory=DamageWarner)
 
     @contextmanager
     def open(
@@ -53,13 +60,40 @@ class VideoSource:
     ) -> Iterator[FrameStream]:
         """One pass over the frames. The options apply after the reader's; see `FrameStream`."""
         with ExitStack() as files:
-            recording, reader = self._recording(files)
-            yield FrameStream(self.name, recording, reader, self.threads, color, max_side, fps)
+            recording, reader = self._recording(files, self._selection())
+            yield FrameStream(
+                self.name, recording, reader, self.threads, self.on_damage, color, max_side, fps
+            )
 
     def read(self) -> Video:
         """The whole video. One that is in memory already is not copied."""
         with self.open() as stream:
+            try:
+                stream.check_fits(stream.n_frames or 0 if self.is_file else 0)
+            except MemoryError:  # by the header's word, so count the frames without keeping them
+                with self.open() as rehearsal:
+                    for _ in rehearsal.times():
+                        rehearsal.check_fits(rehearsal.n_read)
             return stream.read()
+
+    def uneven_times(self) -> Array | None:
+        """The time of each frame of a file whose rate varies, and otherwise None."""
+        if not self.is_file:
+            return None
+        with self.open() as stream:
+            times = np.fromiter(stream.times() if stream.fps else (), float)
+        return None if is_steady(times, stream.mean_fps or 1) else times
+
+    def choices(self) -> dict[Option, list[str]]:
+        """The names of the channels and of the series, where a file has several."""
+        selection = replace(self._selection(), or_first=True)
+        with ExitStack() as files:
+            self._recording(files, selection)
+        return {option: names for option, names in selection.offered.items() if len(names) > 1}
+
+    @property
+    def is_file(self) -> bool:
+        return isinstance(self.content, Path)
 
     def digest(self) -> str:
         """A hash of the content. It depends on no file name, reader or option."""
@@ -81,13 +115,17 @@ class VideoSource:
             return []
         return frame_files(self.content) if self.content.is_dir() else [self.content]
 
-    def _recording(self, files: ExitStack) -> tuple[Recording, ReadOptions]:
+    def _selection(self) -> Selection:
+        return Selection(self.reader.channel, self.reader.series) if self.reader else Selection()
+
+    def _recording(self, files: ExitStack, selection: Selection) -> tuple[Recording, ReadOptions]:
         content = self.content
         if isinstance(content, Path):
             if not content.exists():
                 raise FileNotFoundError(f"cannot read {self.name}: there is no such file or folder")
             with errors_naming(self.name, Exception):
-                recording = files.enter_context(open_recording(content, self.threads))
+                recording = files.enter_context(open_recording(content, self.threads, selection))
+                selection.check_used()
             return recording, self.reader or ReadOptions()
         if isinstance(content, Iterator):
             with errors_naming(self.name, ValueError):

@@ -1,22 +1,25 @@
 """One pass over a video: a recording in; selected, retimed and framed arrays out."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from itertools import islice, pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from dtcore.support.checks import Array
 from dtcore.support.parallel import check_cancelled
 from dtcore.support.resources import require_memory
-from dtcore.video.backends.recording import Recording
+from dtcore.video.backends.recording import RawFrames, Recording
 from dtcore.video.clip import Video
 from dtcore.video.framing import Framing
 from dtcore.video.options import ReadOptions
-from dtcore.video.timing import is_same_rate, resampled, timed
+from dtcore.video.timing import TimedFrames, is_same_rate, mean_rate, resampled, timed
+
+_GROWTH_BYTES = 2**26  # an array of frames of unknown number grows by at most this at a time
+_FRAMES_OF_JITTER = 1.5  # stamps that end within this of the header's rate bear it out
 
 
 class FrameBlock(NamedTuple):
@@ -31,6 +34,8 @@ class FrameStream:
 
     Parameters
     ----------
+    on_damage
+        Is told, at most once, where the recording is damaged.
     color
         After the reader, False makes colour frames grey and True gives grey ones three channels.
     max_side
@@ -56,12 +61,13 @@ class FrameStream:
         recording: Recording,
         reader: ReadOptions,
         threads: int,
+        on_damage: Callable[[str], None],
         color: bool | None = None,
         max_side: int | None = None,
         fps: float | None = None,
     ) -> None:
         self.name, self.threads = name, threads
-        self._recording, self._reader = recording, reader
+        self._recording, self._reader, self._on_damage = recording, reader, on_damage
         self.white = reader.white or recording.white
         self.dtype = recording.dtype.newbyteorder("=")
 
@@ -71,6 +77,9 @@ class FrameStream:
             self._rates.append(fps)
         self.fps = self._rates[-1] if self._rates else None
 
+        n_wanted = None if reader.stop is None else reader.stop - reader.start
+        self._stored: RawFrames = islice(recording.frames(reader.start), n_wanted)
+        self._latest_times = 0.0, 0.0
         self.n_read, self.n_frames = 0, None
         if recording.n_frames:
             kept = len(range(recording.n_frames)[reader.start : reader.stop])
@@ -92,6 +101,7 @@ class FrameStream:
         if color is None:
             color = stored_in_color if reader.gray is None else not reader.gray
         self._framing = Framing(crop, size, color and stored_in_color)
+        self._converter = recording.converter(self._framing)
         self.frame_shape: tuple[int, ...] = (*size, 3) if color else size
 
     def __iter__(self) -> Iterator[Array]:
@@ -107,20 +117,13 @@ class FrameStream:
     def timed_frames(self) -> Iterator[tuple[float, Array]]:
         """Each frame with its time, as in `FrameBlock`."""
         self._require_memory(1, "one frame")
-        start, stop = self._reader.start, self._reader.stop
-        with errors_naming(self.name, self._recording.failures):
-            stored = islice(self._recording.frames(start), None if stop is None else stop - start)
-            frames = timed(stored, self._rates[0] if self._rates else None)
-            for old, new in pairwise(self._rates):
-                frames = resampled(frames, old, new)
-            convert = self._recording.converter(self._framing)
-            for time, raw in frames:
-                check_cancelled()
-                frame = convert(raw)
-                self.n_read += 1
-                yield time, frame if frame.ndim == len(self.frame_shape) else np.dstack([frame] * 3)
-            if not self.n_read:
-                raise ValueError(f"it has no frames from start={start} on")
+        for time, raw in self._raw_frames():
+            self._convert(raw, frame := np.empty(self.frame_shape, self.dtype))
+            yield time, frame
+
+    def times(self) -> Iterator[float]:
+        """The time of each frame, without the work of making its pixels."""
+        return (time for time, _ in self._raw_frames())
 
     def blocks(self, n_frames: int) -> Iterator[FrameBlock]:
         """Blocks of `n_frames` frames, of which the last may be shorter."""
@@ -131,22 +134,77 @@ class FrameStream:
                 self.n_read = min(t + n_frames, len(frames))
                 yield FrameBlock(frames[t : t + n_frames], times[t : t + n_frames])
             return
-        pairs = self.timed_frames()
-        while block := list(islice(pairs, n_frames)):
-            yield FrameBlock(np.stack([f for _, f in block]), np.array([t for t, _ in block]))
+        raw_frames = self._raw_frames()
+        while len((block := self._gather(islice(raw_frames, n_frames), n_frames)).times):
+            yield block
 
     def read(self) -> Video:
-        """All the frames, in memory."""
-
-        def while_they_fit() -> Iterator[Array]:
-            self._require_memory(self.n_frames or 1, self.name)
-            for frame in self:
-                self._require_memory(self.n_read, self.name)  # the header may not have told
-                yield frame
-
+        """All the frames, in memory. Frames that came unevenly get their mean rate."""
         if (frames := self._unchanged_frames()) is None:
-            frames = np.fromiter(while_they_fit(), np.dtype((self.dtype, self.frame_shape)))
-        return Video(frames, self.fps, self.white)
+            frames = self._gather(self._raw_frames(), self.n_frames or 1).frames
+        return Video(frames, self.mean_fps, self.white)
+
+    def check_fits(self, n_frames: float) -> None:
+        """Raises `MemoryError` unless this many frames fit in memory."""
+        self._require_memory(n_frames, self.name)
+
+    @property
+    def mean_fps(self) -> float | None:
+        """The rate at which the frames given so far would last as long as their stamps say."""
+        if not self.fps or self.n_read < 2 or self._recording.damage:
+            return self.fps
+        mean = mean_rate(self.n_read, *self._latest_times)
+        return mean if self.n_read * abs(self.fps / mean - 1) > _FRAMES_OF_JITTER else self.fps
+
+    def _raw_frames(self) -> TimedFrames:
+        """The frames that are kept, as the backend gives them. Damage among them is reported."""
+        recording, is_reported = self._recording, False
+        with errors_naming(self.name, recording.failures):
+            rate = self._rates[0] if self._rates else None
+            frames = timed(self._stored, rate, recording.longest_pause)
+            for old, new in pairwise(self._rates):
+                frames = resampled(frames, old, new)
+            for time, raw in frames:
+                check_cancelled()
+                if recording.damage and not is_reported:
+                    is_reported = True
+                    self._report_damage()
+                self.n_read += 1
+                self._latest_times = self._latest_times[1], time
+                yield time, raw
+            if not self.n_read:
+                raise ValueError(f"it has no frames from start={self._reader.start} on")
+            if recording.damage and not is_reported:
+                self._report_damage()
+
+    def _report_damage(self) -> None:
+        self._on_damage(f"{self.name} is damaged {self._recording.damage[0]}")
+
+    def _convert(self, raw: Any, out: Array) -> None:
+        try:
+            if out.ndim == 3 and not self._framing.color:
+                self._converter(raw, grey := np.empty(out.shape[:2], out.dtype))
+                out[...] = grey[..., None]
+            else:
+                self._converter(raw, out)
+        except Exception:  # entered only now, since this runs for every frame
+            with errors_naming(self.name, self._recording.failures):
+                raise
+
+    def _gather(self, raw_frames: TimedFrames, expected: int) -> FrameBlock:
+        """Converts frames straight into one array. `expected` is a hint, and may be far out."""
+        self._require_memory(1, "one frame")
+        step = max(1, _GROWTH_BYTES // (math.prod(self.frame_shape) * self.dtype.itemsize))
+        frames = np.empty((min(expected, 16 * step), *self.frame_shape), self.dtype)
+        times: list[float] = []
+        for i, (time, raw) in enumerate(raw_frames):
+            if i == len(frames):
+                self.check_fits(i + 1)
+                frames.resize((i + min(i, step), *self.frame_shape), refcheck=False)
+            self._convert(raw, frames[i])
+            times.append(time)
+        frames.resize((len(times), *self.frame_shape), refcheck=False)
+        return FrameBlock(frames, np.array(times))
 
     def _unchanged_frames(self) -> Array | None:
         """The frames of a video in memory, if each would come out as it went in."""
@@ -165,7 +223,7 @@ def errors_naming(name: str, failures: type[Exception]) -> Iterator[None]:
     """Reports `failures` inside the block as a `ValueError` that names the video."""
     try:
         yield
-    except (CancelledError, MemoryError, PermissionError):
+    except (CancelledError, MemoryError, PermissionError, Warning):
         raise
     except failures as error:
         raise ValueError(f"cannot read {name}: {error}") from error

@@ -14,7 +14,6 @@ from dtcore.video.backends.recording import RawFrames
 TimedFrames: TypeAlias = Iterator[tuple[float, Any]]
 
 _SAME_RATE = 0.02  # rates this close, such as 29.97 and 30, are not worth a dropped frame
-_LONGEST_PAUSE = 60.0  # seconds; a larger step between time stamps is a clock that was reset
 
 
 def is_same_rate(fps: float, wanted: float) -> bool:
@@ -26,18 +25,33 @@ def stretch_of(times: ArrayLike, seconds: float) -> Array:
     return np.floor(np.divide(times, seconds) + 1e-6).astype(int)
 
 
-def timed(frames: RawFrames, fps: float | None) -> TimedFrames:
-    """Each frame with its time. Where stamps are missing or jump, frames are 1 / `fps` apart.
+def is_steady(times: Array, fps: float) -> bool:
+    """Whether frames at these times, from 0, keep to the rate but for the rounding of stamps."""
+    return bool(np.all(np.abs(times * fps - np.arange(len(times))) < 0.75))
 
-    Without a rate, times after the first are NaN.
+
+def mean_rate(n_frames: int, last_but_one: float, last: float) -> float:
+    """The rate of frames that end at these times. The last lasts as long as the one before."""
+    return n_frames / ((2 * last - last_but_one) or math.nan)
+
+
+def timed(frames: RawFrames, fps: float | None, longest_pause: float) -> TimedFrames:
+    """Each frame with its time, which never runs backwards.
+
+    Where stamps are missing or the clock is reset, frames go on at their last pace, which is at
+    first `fps`. Without a rate, times after the first are NaN.
     """
-    clock, last_stamp = 0.0, None
+    pace, clock, latest, last_stamp = 1 / (fps or math.nan), 0.0, 0.0, None
     for i, (stamp, frame) in enumerate(frames):
-        if i:
-            step = math.nan if stamp is None or last_stamp is None else stamp - last_stamp
-            clock += step if step and -1 < step < _LONGEST_PAUSE else 1 / (fps or math.nan)
-        last_stamp = stamp
-        yield clock, frame
+        if stamp is None or last_stamp is None:
+            clock += pace if i else 0.0
+        elif (step := stamp - last_stamp) and -1 < step < longest_pause:
+            clock += step
+            pace = step if 0 < step < 1 else pace  # a pause is no pace
+        else:
+            clock += pace
+        last_stamp, latest = stamp, max(clock, latest)
+        yield latest, frame
 
 
 def resampled(frames: TimedFrames, old: float, new: float) -> TimedFrames:

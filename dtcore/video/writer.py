@@ -2,9 +2,12 @@
 
 import os
 from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from tempfile import SpooledTemporaryFile
+from typing import IO, Any
 
 import numpy as np
 
@@ -12,12 +15,14 @@ from dtcore.support.atomic import atomic_write
 from dtcore.support.checks import Array, check_float
 from dtcore.video.backends.formats import TIFF_SUFFIXES
 from dtcore.video.clip import Video
-from dtcore.video.scale import has_unknown_scale
-from dtcore.video.source import AS_STORED, VideoLike, open_video
+from dtcore.video.scale import has_unknown_scale, visible_white
+from dtcore.video.source import AS_STORED, VideoLike, VideoSource, open_video
+from dtcore.video.timing import mean_rate
 
-_MOVIE_SUFFIXES = (".mp4", ".mov", ".mkv", ".webm", ".avi", ".gif")
-SUFFIXES = (*_MOVIE_SUFFIXES, *sorted(TIFF_SUFFIXES), ".npy")
+MOVIE_SUFFIXES = (".mp4", ".mov", ".mkv", ".webm", ".avi", ".gif")
+SUFFIXES = (*MOVIE_SUFFIXES, *sorted(TIFF_SUFFIXES), ".npy")
 _DEFAULT_FPS = 25.0
+_SPOOL_BYTES = 2**26  # of frames that wait in memory; more go to a temporary file
 _IN_MEMORY = Video | np.ndarray | list | tuple
 
 
@@ -44,7 +49,8 @@ def write_video(
         Frames per second. By default the video's own rate, or else 25.
     white : float, optional
         The value shown as white. By default the video's own, or the top of uint8 or uint16, or
-        else 1. Lossy formats clip what lies outside 0 to `white`.
+        else 1; for lossy formats, that default is lowered to the bits that the frames use, such as
+        12 of 16. Lossy formats clip what lies outside 0 to `white`.
     lossless : bool, default=False
         Keep uint8 or uint16 values exactly in `.mkv` or `.avi`, with the FFV1 codec.
 
@@ -52,30 +58,78 @@ def write_video(
     --------
     >>> dtcore.write_video("flame.mp4", dtcore.datasets.simulate("flame"), fps=25)
     """
+    video = frames if isinstance(frames, str | os.PathLike | Video | np.ndarray) else iter(frames)
+    source = open_video(video, AS_STORED)
+    times = source.uneven_times() if fps is None and Path(path).suffix.lower() in SUFFIXES else None
+    n_frames = len(frames) if isinstance(frames, _IN_MEMORY) else None
+    write_source(path, source, fps, white, lossless=lossless, times=times, n_frames=n_frames)
+
+
+def write_source(
+    path: str | os.PathLike[str],
+    source: VideoSource,
+    fps: float | None = None,
+    white: float | None = None,
+    *,
+    lossless: bool = False,
+    times: Array | None = None,
+    n_frames: int | None = None,
+) -> None:
+    """As `write_video`. Uneven `times` are kept where the format can, and else their mean rate."""
     suffix = Path(path).suffix.lower()
     if suffix not in SUFFIXES:
         raise ValueError(f"cannot write {path}: its suffix must be one of {', '.join(SUFFIXES)}")
-    video = frames if isinstance(frames, str | os.PathLike | Video | np.ndarray) else iter(frames)
-    with open_video(video, AS_STORED).open() as stream, atomic_write(path) as draft:
+    with source.open() as stream, atomic_write(path) as draft, ExitStack() as others:
         fps = stream.fps if fps is None else check_float(fps, "fps", positive=True)
+        if times is not None:
+            fps = mean_rate(len(times), *times[-2:])
         rest = iter(stream)
         pictures: Iterator[Array] = chain([first := next(rest)], rest)
-        if white is None and suffix in _MOVIE_SUFFIXES:
-            pictures = (_on_known_scale(frame, stream.white) for frame in pictures)
+        if white is None and suffix in MOVIE_SUFFIXES:
+            if stream.dtype.kind == "f":
+                pictures = (_on_known_scale(frame, stream.white) for frame in pictures)
+            if not lossless and isinstance(source.content, Iterator):
+                spool = others.enter_context(
+                    SpooledTemporaryFile(_SPOOL_BYTES, dir=str(draft.parent))
+                )
+                white, pictures = _look_ahead(pictures, first, stream.white, spool)
+            elif not lossless:
+                with source.open() as rehearsal:
+                    white = visible_white(rehearsal, stream.dtype, stream.white)
         white = stream.white if white is None else check_float(white, "white", positive=True)
 
         if suffix == ".npy":
             _write_npy(draft, pictures, first)
         elif suffix in TIFF_SUFFIXES:
-            size = len(frames) * (first.nbytes + 512) if isinstance(frames, _IN_MEMORY) else np.inf
+            size = (n_frames or np.inf) * (first.nbytes + 512)
             _write_tiff(draft, pictures, {"fps": fps, "white": white}, big=size > 2**32 - 2**25)
         else:
             from dtcore.video.encoder import write_movie
 
             try:
-                write_movie(draft, pictures, first, fps or _DEFAULT_FPS, white, lossless)
+                write_movie(draft, pictures, first, fps or _DEFAULT_FPS, white, lossless, times)
             except ValueError as error:
                 raise ValueError(f"cannot write {path}: {error}") from error
+
+
+def _look_ahead(
+    frames: Iterator[Array], first: Array, white: float, spool: IO[bytes]
+) -> tuple[float, Iterator[Array]]:
+    """The white level to show frames at that come only once, and those frames again.
+
+    A dim start may be followed by daylight, so frames wait in `spool` until the level is certain.
+    """
+
+    def spooled() -> Iterator[Array]:
+        for frame in frames:
+            spool.write(frame.data)
+            yield frame
+
+    white = visible_white(spooled(), first.dtype, white)
+    spool.seek(0)
+    chunks = iter(partial(spool.read, first.nbytes), b"")
+    waited = (np.frombuffer(chunk, first.dtype).reshape(first.shape) for chunk in chunks)
+    return white, chain(waited, frames)
 
 
 def _on_known_scale(frame: Array, white: float) -> Array:

@@ -1,8 +1,17 @@
+import warnings
+
 import av
 import numpy as np
 import pytest
 
 from dtcore.datasets import simulate
+
+
+@pytest.fixture(autouse=True)
+def whole_files_never_warn():
+    with warnings.catch_warnings():
+        warnings.filterwarnings("error", ".* is damaged")
+        yield
 
 
 @pytest.fixture(scope="session")
@@ -22,9 +31,11 @@ def numbered():
 def encode(tmp_path):
     """Writes frames with PyAV alone, so that reading is tested apart from `write_video`."""
 
-    def write(name, frames, codec, pix_fmt="yuv420p", *, times=None, prepare=None, **options):
+    def write(
+        name, frames, codec, pix_fmt="yuv420p", *, fps=30, times=None, prepare=None, **options
+    ):
         with av.open(f"file:{tmp_path / name}", "w", container_options=options) as container:
-            stream = container.add_stream(codec, 30)
+            stream = container.add_stream(codec, fps)
             stream.height, stream.width = frames.shape[1:3]
             stream.pix_fmt = pix_fmt
             if prepare:

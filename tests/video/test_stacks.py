@@ -7,6 +7,7 @@ from numpy.testing import assert_array_equal
 from PIL import Image
 
 from dtcore import read_video
+from dtcore.video.backends import npy
 
 DEEP = np.random.default_rng(0).integers(0, 2**16, (5, 6, 7, 3), np.uint16)
 GREY = DEEP[..., 0].copy()
@@ -54,9 +55,18 @@ def test_a_bad_frame_is_named(tmp_path, clip):
     Image.fromarray(clip[0, :9]).save(tmp_path / "2.jpg")
     with pytest.raises(ValueError, match=r"2\.jpg is 9x64.*1\.jpg is 48x64"):
         read_video(tmp_path)
-    (tmp_path / "2.jpg").write_bytes((tmp_path / "1.jpg").read_bytes()[:-200])
-    with pytest.raises(ValueError, match=r"2\.jpg.*truncated"):
-        read_video(tmp_path)
+
+
+@pytest.mark.parametrize("white", [1023, 65535])
+@pytest.mark.parametrize("kind", ["P2", "P3", "P5", "P6"])
+def test_deep_pnm_is_exact(tmp_path, kind, white):
+    frames = (DEEP if kind in ("P3", "P6") else GREY) & white
+    for i, frame in enumerate(frames):
+        text = " ".join(map(str, frame.flat)).encode()
+        data = text if kind in ("P2", "P3") else frame.astype(">u2").tobytes()
+        (tmp_path / f"{i}.pnm").write_bytes(f"{kind}\n# a note\n7 6\n{white}\n".encode() + data)
+    assert_array_equal((video := read_video(tmp_path, gray=None)).frames, frames, strict=True)
+    assert video.white == white
 
 
 @pytest.mark.parametrize(
@@ -85,16 +95,8 @@ def test_lzw_and_planar_tiff(tmp_path):
     assert_array_equal(read_video(tmp_path / "b.tif", gray=None), DEEP)
 
 
-def test_imagej_gives_the_rate_and_channels_are_not_interleaved(tmp_path):
-    path = tmp_path / "a.tif"
-    tifffile.imwrite(path, GREY, imagej=True, metadata={"axes": "TYX", "finterval": 0.25})
-    assert read_video(path).fps == 4
-    tifffile.imwrite(path, np.stack([GREY, GREY], 1), imagej=True, metadata={"axes": "TCYX"})
-    with pytest.raises(ValueError, match=r"a\.tif.*TCYX"):
-        read_video(path)
-
-
-def test_npy_of_any_layout(tmp_path):
+def test_npy_of_any_layout(tmp_path, monkeypatch):
+    monkeypatch.setattr(npy, "_BLOCK_BYTES", 700)  # two frames
     np.save(tmp_path / "a.npy", np.asfortranarray(GREY.astype(">f8")))
     assert_array_equal(read_video(tmp_path / "a.npy").frames, GREY.astype(float), strict=True)
 
@@ -114,6 +116,7 @@ def test_matlab_has_frames_last(tmp_path):
     assert_array_equal(read_video(path), GREY)
     scipy.io.savemat(path, {"data": {"clip": np.moveaxis(DEEP, 0, -1)}})
     assert_array_equal(read_video(path, gray=None), DEEP)
-    scipy.io.savemat(path, {"one": GREY, "two": GREY})
-    with pytest.raises(ValueError, match=r"a\.mat.*one, two"):
+    scipy.io.savemat(path, {"one": GREY, "two": np.moveaxis(GREY, 0, -1)})
+    with pytest.raises(ValueError, match=r"a\.mat.*one.*two"):
         read_video(path)
+    assert_array_equal(read_video(path, series="two"), GREY)

@@ -5,6 +5,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from dtcore import Video, read_video, write_video
 from dtcore.datasets import simulate
+from dtcore.video.source import open_video
 
 
 @pytest.mark.parametrize("part", [np.s_[:], np.s_[:, :33, :47], np.s_[..., 1]], ids=str)
@@ -95,3 +96,32 @@ def test_a_failure_leaves_the_old_file(tmp_path, name, frames, options, message)
     with pytest.raises(ValueError, match=message):
         write_video(tmp_path / name, frames, **options)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+@pytest.mark.parametrize("as_given", [np.asarray, iter])
+@pytest.mark.parametrize(
+    ("dtype", "top"),
+    [("u2", 255), ("u2", 1023), ("u2", 4095), ("u2", 16383), ("i2", 4095), ("f4", 4095 / 65535)],
+)
+def test_few_bits_in_a_deep_dtype_are_shown_at_their_own_scale(tmp_path, dtype, top, as_given):
+    clip = simulate("water", 6, (48, 64), random_state=0)
+    frames = (clip * (top / 255)).astype(dtype)
+    frames[:, 0, 0] = 8 * top if top < 4096 else 65535  # a hot pixel
+    write_video(tmp_path / "a.mp4", as_given(frames))
+    assert abs(read_video(tmp_path / "a.mp4").frames.mean() - clip.mean()) < 2
+
+
+@pytest.mark.parametrize("as_given", [np.asarray, iter])
+def test_a_dim_start_does_not_burn_out_what_follows(tmp_path, as_given):
+    frames = np.zeros((4, 16, 16), np.uint16) + np.uint16([1028, 1028, 25700, 51400])[:, None, None]
+    write_video(tmp_path / "a.mp4", as_given(frames))
+    assert_allclose(read_video(tmp_path / "a.mp4").frames[:, 8, 8], [4, 4, 100, 200], atol=2)
+
+
+@pytest.mark.parametrize("suffix", ["mp4", "mkv", "webm", "avi", "tif"])
+def test_a_variable_rate_is_kept_or_averaged(encode, tmp_path, numbered, suffix):
+    ticks = np.r_[0:30, 30:120:3]
+    write_video(path := tmp_path / f"b.{suffix}", encode("a.mkv", numbered, "ffv1", times=ticks))
+    expected = np.arange(60) / 15 if suffix in ("avi", "tif") else ticks / 30
+    with open_video(path).open() as stream:
+        assert_allclose(list(stream.times()), expected, atol=0.01)

@@ -1,4 +1,4 @@
-"""MATLAB files that hold one array, with frames on the last axis."""
+"""MATLAB files that hold arrays with frames on the last axis. Each array is a series."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,22 +9,23 @@ import numpy as np
 
 from dtcore.support.checks import Array
 from dtcore.video.backends.recording import Recording
+from dtcore.video.backends.selection import Selection
 from dtcore.video.clip import Video
 
 
 @contextmanager
-def open_recording(path: Path, threads: int) -> Iterator[Recording]:
+def open_recording(path: Path, threads: int, selection: Selection) -> Iterator[Recording]:
     try:
         from pymatreader import read_mat
     except ImportError as error:
         raise ValueError("MATLAB files need pymatreader, from dtcore's `matlab` extra") from error
     stacks = dict(_stacks(read_mat(path)))
-    if len(stacks) != 1:
+    if not stacks:
         raise ValueError(
-            "it must hold one array of height x width x frames, or height x width x 3 x frames, "
-            f"but it holds {', '.join(stacks) or 'none'}"
+            "it holds no array of height x width x frames, or height x width x 3 x frames"
         )
-    yield Recording.of_video(Video(np.moveaxis(stacks.popitem()[1], -1, 0)))
+    stack = list(stacks.values())[selection.pick("series", list(stacks))]
+    yield Recording.of_video(Video(np.moveaxis(stack, -1, 0)))
 
 
 def _stacks(variables: dict[str, Any]) -> Iterator[tuple[str, Array]]:

@@ -56,13 +56,26 @@ class VideoSource:
 
     @contextmanager
     def open(
-        self, *, color: bool | None = None, max_side: int | None = None, fps: float | None = None
+        self,
+        *,
+        color: bool | None = None,
+        max_side: int | None = None,
+        fps: float | None = None,
+        trim_bars: bool = False,
     ) -> Iterator[FrameStream]:
         """One pass over the frames. The options apply after the reader's; see `FrameStream`."""
         with ExitStack() as files:
             recording, reader = self._recording(files, self._selection())
             yield FrameStream(
-                self.name, recording, reader, self.threads, self.on_damage, color, max_side, fps
+                self.name,
+                recording,
+                reader,
+                self.threads,
+                self.on_damage,
+                color,
+                max_side,
+                fps,
+                trim_bars,
             )
 
     def read(self) -> Video:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
-from itertools import islice, pairwise
+from itertools import chain, islice, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +13,7 @@ from dtcore.support.checks import Array
 from dtcore.support.parallel import check_cancelled
 from dtcore.support.resources import require_memory
 from dtcore.video.backends.recording import RawFrames, Recording
+from dtcore.video.bars import Box, find_picture
 from dtcore.video.clip import Video
 from dtcore.video.framing import Framing
 from dtcore.video.options import ReadOptions
@@ -42,13 +43,17 @@ class FrameStream:
         Shrinks frames whose longer side is above this, keeping their aspect.
     fps
         Brings a timed video to this rate, unless it is near it. An untimed one is taken to have it.
+    trim_bars
+        Crops black bars, as the first few frames show them, before `max_side` applies.
 
     Attributes
     ----------
     fps, white, dtype, frame_shape
         Of the frames that this yields.
     full_size
-        The height and width that frames have before `max_side`.
+        The height and width that frames have before `trim_bars` and `max_side`.
+    picture
+        The top, left, height and width of the part of `full_size` that is kept.
     n_frames
         An estimate from the file's header, if it has one.
     n_read
@@ -65,6 +70,7 @@ class FrameStream:
         color: bool | None = None,
         max_side: int | None = None,
         fps: float | None = None,
+        trim_bars: bool = False,
     ) -> None:
         self.name, self.threads = name, threads
         self._recording, self._reader, self._on_damage = recording, reader, on_damage
@@ -93,6 +99,10 @@ class FrameStream:
                 f"outside its {height}x{width} frames"
             )
         self.full_size = size = reader.size or crop[2:]
+        self.picture: Box = (0, 0, *size)
+        if trim_bars and (box := self._find_picture(crop)):
+            self.picture = _rescaled(box, crop[2:], size)
+            crop, size = (crop[0] + box[0], crop[1] + box[1], *box[2:]), self.picture[2:]
         if max_side and max(size) > max_side:
             rows, columns = (max(1, round(side * max_side / max(size))) for side in size)
             size = rows, columns
@@ -156,6 +166,22 @@ class FrameStream:
         mean = mean_rate(self.n_read, *self._latest_times)
         return mean if self.n_read * abs(self.fps / mean - 1) > _FRAMES_OF_JITTER else self.fps
 
+    def _find_picture(self, crop: Box) -> Box | None:
+        """Looks for bars within `crop`. The frames that this takes are put back."""
+        convert, seen = self._recording.converter(Framing(crop, crop[2:], False)), []
+
+        def grey_frames() -> Iterator[Array]:
+            for stamp, raw in self._stored:
+                # An iterator may reuse its buffer.
+                seen.append((stamp, raw.copy() if isinstance(raw, np.ndarray) else raw))
+                convert(raw, grey := np.empty(crop[2:], self.dtype))
+                yield grey
+
+        with errors_naming(self.name, self._recording.failures):
+            box = find_picture(grey_frames())
+        self._stored = chain(seen, self._stored)
+        return box
+
     def _raw_frames(self) -> TimedFrames:
         """The frames that are kept, as the backend gives them. Damage among them is reported."""
         recording, is_reported = self._recording, False
@@ -216,6 +242,14 @@ class FrameStream:
     def _require_memory(self, n_frames: float, what: str) -> None:
         n_bytes = n_frames * math.prod(self.frame_shape) * self.dtype.itemsize
         require_memory(n_bytes, f"reading {what}", "pass a smaller size=, or stop=")
+
+
+def _rescaled(box: Box, old: tuple[int, int], new: tuple[int, int]) -> Box:
+    """A box in a frame of size `old`, once that is scaled to `new`. It keeps at least a pixel."""
+    ratio = np.divide(new, old)
+    top, left = np.minimum(np.round(box[:2] * ratio), np.subtract(new, 1)).astype(int).tolist()
+    bottom, right = np.round(np.add(box[:2], box[2:]) * ratio).astype(int).tolist()
+    return top, left, max(1, bottom - top), max(1, right - left)
 
 
 @contextmanager

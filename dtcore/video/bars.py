@@ -66,6 +66,14 @@ def find_picture(frames: Iterable[Array]) -> Box | None:
     return (top, left, height - top - bottom, width - left - right) if top or left else None
 
 
+def rescaled(box: Box, old: tuple[int, int], new: tuple[int, int]) -> Box:
+    """A box in a frame of size `old`, once that is scaled to `new`. It keeps at least a pixel."""
+    ratio = np.divide(new, old)
+    top, left = np.minimum(np.round(box[:2] * ratio), np.subtract(new, 1)).astype(int).tolist()
+    bottom, right = np.round(np.add(box[:2], box[2:]) * ratio).astype(int).tolist()
+    return top, left, max(1, bottom - top), max(1, right - left)
+
+
 def _levels(frame: Array) -> Array | None:
     """The frame with its border at 0 and its highlights at 1, if the border is its darkest part."""
     borders = (frame[0], frame[-1], frame[:, 0], frame[:, -1])

@@ -81,13 +81,21 @@ class VideoSource:
     def read(self) -> Video:
         """The whole video. One that is in memory already is not copied."""
         with self.open() as stream:
-            try:
-                stream.check_fits(stream.n_frames or 0 if self.is_file else 0)
-            except MemoryError:  # by the header's word, so count the frames without keeping them
-                with self.open() as rehearsal:
-                    for _ in rehearsal.times():
-                        rehearsal.check_fits(rehearsal.n_read)
+            if self.is_file:
+                self.check_length(stream, stream.check_fits)
             return stream.read()
+
+    def check_length(self, stream: FrameStream, check: Callable[[int], None]) -> None:
+        """Runs a check of memory, which takes a number of frames, before the work on `stream`.
+
+        A header's word alone refuses nothing: the frames are then counted, without being kept.
+        """
+        try:
+            check(stream.n_frames or 0)
+        except MemoryError:
+            with self.open() as rehearsal:
+                for _ in rehearsal.times():
+                    check(rehearsal.n_read)
 
     def uneven_times(self) -> Array | None:
         """The time of each frame of a file whose rate varies, and otherwise None."""

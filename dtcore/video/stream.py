@@ -13,7 +13,7 @@ from dtcore.support.checks import Array
 from dtcore.support.parallel import check_cancelled
 from dtcore.support.resources import require_memory
 from dtcore.video.backends.recording import RawFrames, Recording
-from dtcore.video.bars import Box, find_picture
+from dtcore.video.bars import Box, find_picture, rescaled
 from dtcore.video.clip import Video
 from dtcore.video.framing import Framing
 from dtcore.video.options import ReadOptions
@@ -101,7 +101,7 @@ class FrameStream:
         self.full_size = size = reader.size or crop[2:]
         self.picture: Box = (0, 0, *size)
         if trim_bars and (box := self._find_picture(crop)):
-            self.picture = _rescaled(box, crop[2:], size)
+            self.picture = rescaled(box, crop[2:], size)
             crop, size = (crop[0] + box[0], crop[1] + box[1], *box[2:]), self.picture[2:]
         if max_side and max(size) > max_side:
             rows, columns = (max(1, round(side * max_side / max(size))) for side in size)
@@ -242,14 +242,6 @@ class FrameStream:
     def _require_memory(self, n_frames: float, what: str) -> None:
         n_bytes = n_frames * math.prod(self.frame_shape) * self.dtype.itemsize
         require_memory(n_bytes, f"reading {what}", "pass a smaller size=, or stop=")
-
-
-def _rescaled(box: Box, old: tuple[int, int], new: tuple[int, int]) -> Box:
-    """A box in a frame of size `old`, once that is scaled to `new`. It keeps at least a pixel."""
-    ratio = np.divide(new, old)
-    top, left = np.minimum(np.round(box[:2] * ratio), np.subtract(new, 1)).astype(int).tolist()
-    bottom, right = np.round(np.add(box[:2], box[2:]) * ratio).astype(int).tolist()
-    return top, left, max(1, bottom - top), max(1, right - left)
 
 
 @contextmanager

@@ -1,7 +1,8 @@
+import av
 import numpy as np
 import pytest
 import tifffile
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 
 import dtcore
@@ -88,3 +89,40 @@ def test_restore_removes_noise_or_occlusions(cli):
         restored = dtcore.read_video("out.tif")
         assert error(restored.frames) < error(damaged) / 2
         assert restored.fps == 7
+
+
+def test_info_lists_the_choices_and_options_make_them(cli):
+    planes = np.random.default_rng(0).integers(0, 4096, (9, 2, 16, 16), np.uint16)
+    notes = {"axes": "TCYX", "Channel": {"Name": ["DAPI", "GFP"]}}
+    tifffile.imwrite("cells.tif", planes, ome=True, metadata=notes)
+    facts = cli.json("info cells.tif")
+    assert (facts["frames"], facts["channels"]) == (9, ["0 (DAPI)", "1 (GFP)"])
+    assert "1 (GFP)" in cli.refusal("restore cells.tif -o o.npy")
+    for channel in ("1", "GFP"):
+        cli(f"restore cells.tif -o o.npy --channel {channel} --series 0 --sigma 0")
+        assert_array_equal(np.load("o.npy"), planes[:, 1])
+
+
+@pytest.mark.parametrize("command", ["synthesize --frames 20", "restore"])
+def test_twelve_bits_in_sixteen_stay_as_bright(cli, command):
+    clip = simulate("water", 30, (32, 32), random_state=0)
+    tifffile.imwrite("in.tif", clip.astype("u2") * 16)
+    cli(f"{command} in.tif -o o.mp4")
+    assert abs(dtcore.read_video("o.mp4").frames.mean() - clip.mean()) < 5
+    cli(f"{command} in.tif -o o.tif")
+    assert dtcore.read_video("o.tif").white == 65535
+
+
+def test_a_variable_rate_keeps_its_times(cli):
+    ticks = np.r_[0:30, 30:90:3]  # a second at 30 frames a second, and two at 10
+    with av.open("in.mkv", "w") as container:
+        stream = container.add_stream("ffv1", 30, width=32, height=32, pix_fmt="gray")
+        for tick, frame in zip(ticks, simulate("water", 50, (32, 32), random_state=0), strict=True):
+            picture = av.VideoFrame.from_ndarray(frame, "gray")
+            picture.pts = tick
+            container.mux(stream.encode(picture))
+    assert cli.json("info in.mkv")["seconds"] == pytest.approx(3, abs=0.01)
+    for command in ("restore", "segment"):
+        cli(f"{command} in.mkv -o o.mp4")
+        with av.open("o.mp4") as container:
+            assert_allclose([frame.time for frame in container.decode()], ticks / 30, atol=2e-3)

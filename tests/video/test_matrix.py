@@ -72,11 +72,14 @@ def test_yuv_gives_the_picture(tmp_path, rgb, subsampling, depth, full, matrix):
             assert 255 * np.abs(error).mean() < limit, (options, gray)
 
 
-@pytest.mark.parametrize(
-    "pix_fmt",
-    "rgb24 bgra argb gbrp gbrp10le gbrap12le rgb48be rgba64le nv12 nv21 yuyv422 uyvy422 yuv411p "
-    "yuv440p yuva420p yuva444p10le yuv420p10be yuv422p14le yuvj422p".split(),
-)
+LAYOUTS = [
+    *("rgb24", "bgra", "argb", "gbrp", "gbrp10le", "gbrap12le", "rgb48be", "rgba64le"),
+    *("nv12", "nv21", "yuyv422", "uyvy422", "yuv411p", "yuv440p", "yuva420p", "yuvj422p"),
+    *("yuva444p10le", "yuv420p10be", "yuv422p14le"),
+]
+
+
+@pytest.mark.parametrize("pix_fmt", LAYOUTS)
 def test_other_layouts_give_the_picture(encode, rgb, pix_fmt):
     frames = (255 * rgb[None]).round().astype(np.uint8)
     name, codec = ("a.avi", "mjpeg") if "yuvj" in pix_fmt else ("a.nut", "rawvideo")

@@ -19,6 +19,9 @@ from dtcore.video.scale import full_range_levels
 _DEPTHS = (8, 9, 10, 12, 14, 16)
 # Formats whose first plane is the luma alone, in the low bits of little-endian numbers.
 _PLANAR_LUMA = re.compile(r"yuv[aj]?4\d\dp(\d+le)?|nv\d\d")
+_ODD_MATRICES = {8: "YCgCo", 10: "constant-luminance", 13: "constant-luminance", 14: "ICtCp"}
+# `take` widens its indices to 8 bytes. A strip of this many pixels still fits the cache.
+_STRIP_PIXELS = 2**15
 
 
 def pixel_format(depth: int, color: bool) -> str:
@@ -110,13 +113,19 @@ class PictureConverter:
         luma = np.ndarray((h, w), out.dtype, plane, y * row + x * size, (row, size))
         if self._is_full:
             out[...] = luma
-        elif size == 1 and w % 2 == 0 and not self._is_turned:
-            _paired_levels().take(luma.view(np.uint16), out=out.view(np.uint16), mode="clip")
-        else:
-            full_range_levels(self._picture.depth).take(luma, out=out, mode="clip")
+            return
+        levels = full_range_levels(self._picture.depth)
+        if size == 1 and w % 2 == 0 and not self._is_turned:
+            levels, luma, out = _paired_levels(), luma.view(np.uint16), out.view(np.uint16)
+        n_rows = max(1, _STRIP_PIXELS // w)
+        for top in range(0, h, n_rows):
+            levels.take(luma[top : top + n_rows], out=out[top : top + n_rows], mode="clip")
 
     def _build(self, frame: av.VideoFrame) -> av.filter.Graph:
         (H, y, h, new_h), (W, x, w, new_w) = self._axes
+        if self._color and frame.colorspace in _ODD_MATRICES:
+            matrix = _ODD_MATRICES[frame.colorspace]
+            raise ValueError(f"FFmpeg cannot turn its {matrix} colours into RGB; read it as grey")
 
         def scale(width: int, height: int) -> list[tuple[str, str]]:
             flags = "area+accurate_rnd+full_chroma_inp" + "+full_chroma_int" * self._color

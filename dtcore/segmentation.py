@@ -85,7 +85,9 @@ def segment(
             if per_frame:
                 each = 3.0 * np.prod(stream.full_size) + 4.0 * n_components * np.prod(grid.shape)
                 work = f"Segmenting each frame of {source.name}"
-                require_memory(each * (stream.n_frames or 0), work, "read less of it")
+                source.check_length(
+                    stream, lambda n: require_memory(each * n, work, "read less of it")
+                )
             mixture = config.learn(stream).mixture
 
         n_values = patches.size[0] * mixture.stack.m

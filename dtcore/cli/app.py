@@ -12,6 +12,7 @@ import dtcore
 from dtcore.cli import demo, generate, info, learn, predict, segment
 from dtcore.cli.options import with_groups
 from dtcore.cli.printing import note
+from dtcore.video.damage import warning_once
 
 app = typer.Typer(add_completion=False, context_settings={"help_option_names": ["-h", "--help"]})
 for panel, commands in {
@@ -55,7 +56,7 @@ def run(arguments: Sequence[str]) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         program = typer.main.get_command(app)
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), warning_once():
             warnings.showwarning = lambda message, *_: note(f"dtcore: {message}")
             with program.make_context("dtcore", list(arguments) or ["--help"]) as context:
                 program.invoke(context)
@@ -71,7 +72,7 @@ def run(arguments: Sequence[str]) -> int:
         return _fail("the output was closed before all of it was written", 141)
     except OSError as error:
         return _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
-    except (ValueError, MemoryError) as error:
+    except (ValueError, MemoryError, UserWarning) as error:  # a warning may be made an error
         return _fail(str(error) or "out of memory")
     return 0
 

@@ -58,7 +58,10 @@ class ClipBatch(FaultLog):
         """
         indices = self.good if among is None else among
 
-        def finished(task: int, result: Result | _Fault) -> None:
+        def finished(task: int, outcome: tuple[Result | _Fault, list[str]]) -> None:
+            result, damage = outcome
+            for message in damage:  # here, since a worker's warnings would not reach the user
+                self.sources[indices[task]].on_damage(message)
             if isinstance(result, _Fault):
                 self.add(indices[task], result.error)
             elif on_result:
@@ -74,7 +77,7 @@ class ClipBatch(FaultLog):
             in_process=in_process,
         )
         pairs = zip(indices, results, strict=True)
-        return {i: result for i, result in pairs if not isinstance(result, _Fault)}
+        return {i: result for i, (result, _) in pairs if not isinstance(result, _Fault)}
 
 
 class _Fault(NamedTuple):
@@ -83,8 +86,10 @@ class _Fault(NamedTuple):
 
 def _attempt(
     work: Callable[[VideoSource], Result], source: VideoSource, threads: int
-) -> Result | _Fault:
+) -> tuple[Result | _Fault, list[str]]:
+    """The result or the fault, and any damage that the clip showed."""
+    damage: list[str] = []
     try:
-        return work(replace(source, threads=threads))
+        return work(replace(source, threads=threads, on_damage=damage.append)), damage
     except (OSError, ValueError) as error:
-        return _Fault(error)
+        return _Fault(error), damage

@@ -22,6 +22,7 @@ from dtcore.recognition.folds import (
 )
 from dtcore.support.checks import Array, Seed, as_generator, check_int
 from dtcore.support.faults import BadClipsError, FaultLog, OnError
+from dtcore.video.damage import warning_once
 from dtcore.video.source import VideoLike, Videos, rereadable, video_list
 
 
@@ -75,6 +76,7 @@ class Evaluation:
         return [i for i, a, b in tested if (set(a) != set(b) if isinstance(a, list) else a != b)]
 
 
+@warning_once()
 def evaluate(
     estimator: BaseEstimator,
     videos: Videos,

@@ -13,7 +13,7 @@ from threading import Event, local
 from typing import TypeVar
 
 from dtcore.support.progress import progress_bar
-from dtcore.support.resources import serial_blas, thread_count
+from dtcore.support.resources import configured_jobs, serial_blas, thread_count
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -39,7 +39,7 @@ def parallel_map(
     from joblib import Parallel, delayed
     from joblib.parallel import ThreadingBackend, get_active_backend
 
-    backend, configured_jobs = get_active_backend(prefer="threads")
+    backend, _ = get_active_backend(prefer="threads")
     if in_process or isinstance(backend, ThreadingBackend):
         cores = thread_count(n_jobs)
         threads = max(cores // max(len(items), 1), 1)
@@ -48,7 +48,7 @@ def parallel_map(
     else:
         # Arguments are bound, since Dask would scatter them, and lose them if their worker died.
         calls = (delayed(partial(_run, work, i, item, 1))() for i, item in enumerate(items))
-        workers = n_jobs or (configured_jobs if configured_jobs not in (None, 1) else -1)
+        workers = n_jobs or configured_jobs()
         order = "generator_unordered" if backend.supports_return_generator else "list"
         finished = (each for each in Parallel(workers, return_as=order)(calls))
 

@@ -1,6 +1,8 @@
 """How many threads and how much memory the work may use."""
 
 import os
+import resource
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, suppress
 from functools import cache
 from numbers import Integral
@@ -12,31 +14,58 @@ from typing import Any
 def thread_count(n_jobs: int | None) -> int:
     """Threads for `n_jobs`: None or -1 is every core this process may use, -2 all but one.
 
-    "May use" follows CPU affinity and `OMP_NUM_THREADS`, which joblib and Dask set in workers.
+    joblib counts the cores, by CPU affinity and any container's quota. `OMP_NUM_THREADS`, which
+    joblib and Dask set in workers, lowers the count. None gives way to `joblib.parallel_config`.
     """
     if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
         raise ValueError(f"n_jobs must be a non-zero whole number or None, not {n_jobs!r}")
-    if n_jobs is not None and n_jobs > 0:
+    if (n_jobs := n_jobs or configured_jobs()) > 0:
         return min(int(n_jobs), 1024)
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    from joblib import cpu_count
+
+    cores = cpu_count()
     with suppress(KeyError, ValueError):
-        cores = min(cores or 1, int(os.environ["OMP_NUM_THREADS"]))
-    return max(1, (cores or 1) + 1 + int(n_jobs or -1))
+        cores = min(cores, int(os.environ["OMP_NUM_THREADS"]))
+    return max(1, cores + 1 + int(n_jobs))
+
+
+def configured_jobs() -> int:
+    """The `n_jobs` of the `joblib.parallel_config` around this call, or else -1."""
+    from joblib.parallel import get_active_backend
+
+    return get_active_backend()[1] or -1
 
 
 @cache
 def _memory_limit() -> int:
-    limit = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-    with suppress(OSError, ValueError):
-        limit = min(limit, int(Path("/sys/fs/cgroup/memory.max").read_text()))
-    return limit
+    """The least of the machine's memory, `ulimit -v`, and the limits of any control groups."""
+    physical = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    limits = physical, resource.getrlimit(resource.RLIMIT_AS)[0], *_cgroup_limits(Path("/"))
+    return min(limit for limit in limits if limit > 0)
+
+
+def _cgroup_limits(root: Path) -> Iterator[int]:
+    """Those of this process's group and of each above it, since Slurm limits the enclosing job."""
+    membership = root / "proc/self/cgroup"
+    for line in membership.read_text().splitlines() if membership.exists() else []:
+        _, controllers, group = line.split(":", 2)
+        if not controllers:  # version 2
+            mount, name = root / "sys/fs/cgroup", "memory.max"
+        elif "memory" in controllers.split(","):
+            mount, name = root / "sys/fs/cgroup/memory", "memory.limit_in_bytes"
+        else:
+            continue
+        own = Path(group.lstrip("/"))
+        for folder in (own, *own.parents):
+            with suppress(OSError, ValueError):  # not visible in a container, or "max"
+                yield int((mount / folder / name).read_text())
 
 
 def require_memory(n_bytes: float, work: str, remedy: str) -> None:
-    """Refuse, before it starts, work that cannot fit in this machine's memory."""
+    """Refuse, before it starts, work that cannot fit in the memory that this process may use."""
     if n_bytes > _memory_limit():
         raise MemoryError(
-            f"{work} needs {n_bytes / 2**30:,.1f} GB, but this machine has "
+            f"{work} needs {n_bytes / 2**30:,.1f} GB, but this process may use "
             f"{_memory_limit() / 2**30:,.1f} GB; {remedy}"
         )
 

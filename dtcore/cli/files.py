@@ -8,11 +8,17 @@ PAGES = (".html", ".htm")
 
 
 def find_clips(paths: list[Path]) -> list[Path]:
-    """The videos that `paths` are, hold or list."""
-    from dtcore.video.labels import find_videos, read_collection
+    """The videos that `paths` are, hold or list. A missing one is kept, to be named as bad."""
+    from dtcore.video.labels import find_videos, listed_files
+    from dtcore.video.table import TABLE_SUFFIXES
 
-    listed = (read_collection(p).files if p.suffix.lower() == ".csv" else [p] for p in paths)
-    return find_videos(clip for clips in listed for clip in clips)
+    tables = {p for p in paths if p.suffix.lower() in TABLE_SUFFIXES and not p.is_dir()}
+    listed = [each for p in paths for each in (listed_files(p) if p in tables else [p])]
+    found: dict[Path, Path] = {}
+    for path in listed:
+        for clip in find_videos(path) if path.is_dir() or len(listed) == 1 else [path]:
+            found.setdefault(clip.resolve(), clip)
+    return list(found.values())
 
 
 def index_names(clips: list[Path]) -> list[Path]:

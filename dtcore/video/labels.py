@@ -1,20 +1,25 @@
 """Finding the clips of a collection and their labels, from class folders or from a CSV file."""
 
-import csv
-import io
 import os
-import re
-import unicodedata
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
+import warnings
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from dtcore.video.backends.images import entries
+from dtcore.video.cells import plain_text, split_tags
 from dtcore.video.discovery import clips_in
+from dtcore.video.table import TABLE_SUFFIXES, Table
 
-_Row = tuple[int, list[str]]  # a line number, and the cells
+_GAPS = {
+    "nan",
+    "<na>",
+    "#n/a",
+    "#ref!",
+    "#value!",
+    "#name?",
+}  # as pandas and spreadsheets spell them
 
 
 @dataclass(frozen=True)
@@ -41,16 +46,20 @@ class Collection:
         return len(self.files)
 
 
-def read_collection(path: str | os.PathLike[str], label_column: str | None = None) -> Collection:
+def read_collection(
+    path: str | os.PathLike[str], label_column: str | None = None, *, missing_ok: bool = False
+) -> Collection:
     """Read a folder with a subfolder for each class, or a CSV file.
 
     Parameters
     ----------
     path : str or path-like
         A CSV file has a `file` column, relative to the CSV file, and any of `label`, `tags`, `fold`
-        and `group`.
+        and `group`. Headings such as `filename`, `path`, `video` and `class` are understood too.
     label_column : str, optional
         Another column to take the labels from.
+    missing_ok : bool, default=False
+        Whether to keep the rows of files that do not exist, for an estimator to skip.
 
     Returns
     -------
@@ -58,7 +67,8 @@ def read_collection(path: str | os.PathLike[str], label_column: str | None = Non
     """
     path = _existing(path)
     if not path.is_dir():
-        return _read_table(path, label_column)
+        table = Table.read(path)
+        return _collect(table, _columns(table, label_column), missing_ok)
     if label_column is not None:
         raise ValueError(f"a label column needs a CSV file, but {path} is a folder")
     return _read_class_folders(path)
@@ -92,98 +102,76 @@ def _existing(path: str | os.PathLike[str]) -> Path:
     return Path(path)
 
 
+def listed_files(path: Path) -> list[Path]:
+    """The files in a CSV file, whatever its other cells hold. Some of them may be missing."""
+    return _collect(Table.read(path), {}, missing_ok=True).files
+
+
 def _read_class_folders(root: Path) -> Collection:
-    files = [clip for clip in clips_in(root) if clip != root]
+    files = [clip for clip in clips_in(root, by_class=True) if clip != root]
     if stray := [clip for clip in files if clip.parent == root and not clip.is_dir()]:
         problem = f"{stray[0].name} is in no class"
     elif not files:
         problem = "none of them holds a video"
     else:
-        return Collection(files, [_text(clip.relative_to(root).parts[0]) for clip in files])
-    tables = [p for p in entries(root) if p.suffix.lower() == ".csv"]
+        return Collection(files, [plain_text(clip.relative_to(root).parts[0]) for clip in files])
+    tables = [p for p in entries(root) if p.suffix.lower() in set(TABLE_SUFFIXES) - {".txt"}]
     hint = f"; to use the label file, pass {tables[0]}" if tables else ""
     raise ValueError(f"{root} must hold a subfolder for each class, but {problem}{hint}")
 
 
-def _read_table(path: Path, label_column: str | None) -> Collection:
-    header, rows = _header_and_rows(path)
-    label = "label" if label_column is None else _heading(label_column)
-    if label_column is not None and label not in header:
-        raise ValueError(f"{path} has no column {label_column!r}; it has {', '.join(header)}")
-    wanted = {"files": "file", "labels": label, "tags": "tags", "folds": "fold", "groups": "group"}
-    columns = {field: header.index(name) for field, name in wanted.items() if name in header}
-    if twice := [name for name in wanted.values() if header.count(name) > 1]:
-        raise ValueError(f"{path} has more than one {twice[0]!r} column")
+def _columns(table: Table, label_column: str | None) -> dict[str, int]:
+    """The column of each field of a `Collection` that the table has, besides the files."""
+    names = {"labels": "label", "tags": "tags", "folds": "fold", "groups": "group"}
+    found = {field: table.columns_for(name) for field, name in names.items()}
+    if label_column is not None:
+        if (chosen := table.column(label_column)) is None:
+            headings = ", ".join(table.header)
+            raise ValueError(f"{table.path} has no column {label_column!r}; it has {headings}")
+        found["labels"] = [chosen]
+    elif found["tags"] and "label" not in table.header:
+        found["labels"] = []  # beside tags, a column such as "category" is only a remark
+    for field, columns in found.items():
+        if len(columns) > 1:
+            rivals = " or ".join(repr(table.header[i]) for i in columns)
+            raise ValueError(f"{table.path}: rename {rivals} to {names[field]!r}, to choose one")
+    return {field: columns[0] for field, columns in found.items() if columns}
 
-    seen: dict[Path, tuple[int, dict[str, Any]]] = {}
-    for line, cells in rows:
-        where = f"{path}, line {line}"
-        if list(map(_heading, cells)) == header:  # tables that were pasted together
-            continue
-        if any(cells[len(header) :]):
-            raise ValueError(f"{where} has more cells than the header; quote a cell with commas")
-        cells += [""] * len(header)
-        record: dict[str, Any] = {field: _text(cells[i]) for field, i in columns.items()}
-        if empty := [field for field in record if not record[field] and field != "tags"]:
-            raise ValueError(f"{where}: the {wanted[empty[0]]!r} cell is empty")
+
+def _collect(table: Table, columns: dict[str, int], missing_ok: bool) -> Collection:
+    """Each file once, with its cells. One error names every line that is at fault."""
+    seen: dict[Path, tuple[int, Path, dict[str, Any]]] = {}
+    faults, missing = [], []
+    for (line, cells), file in zip(table.rows, table.files(), strict=True):
+        record: dict[str, Any] = {field: plain_text(cells[i]) for field, i in columns.items()}
+        for field, value in record.items():
+            name = table.header[columns[field]]
+            if not value and field != "tags":
+                faults.append(f"line {line}: the {name!r} cell is empty")
+            elif value.casefold() in _GAPS:
+                warnings.warn(
+                    f"{table.path}, line {line}: the {name!r} cell {value!r} looks like a missing "
+                    "value, but is taken as text",
+                    stacklevel=3,
+                )
         if "tags" in record:
-            tags = map(_text, re.split(r"[;,|\n]", cells[columns["tags"]]))
-            record["tags"] = list(dict.fromkeys(filter(None, tags)))
-        record["files"] = file = _locate(path.parent, cells[columns["files"]], where)
-        first_line, first = seen.setdefault(file.resolve(), (line, record))
-        if first | {"files": file} != record:
-            raise ValueError(f"{where} lists {file.name} again, but differs from line {first_line}")
-    if not seen:
-        raise ValueError(f"{path} lists no files")
-    return Collection(**{field: [r[field] for _, r in seen.values()] for field in columns})
-
-
-def _locate(folder: Path, name: str, where: str) -> Path:
-    """The file that a cell names. macOS and Windows compose accented letters differently."""
-    name = name.replace("\\", "/")
-    for spelling in (name, unicodedata.normalize("NFC", name), unicodedata.normalize("NFD", name)):
-        if (folder / spelling).exists():
-            return folder / spelling
-    raise FileNotFoundError(f"{where}: there is no file or folder {folder / name}")
-
-
-def _header_and_rows(path: Path) -> tuple[list[str], Iterator[_Row]]:
-    """The first row with a `file` cell, which also settles the delimiter, and the rows below it."""
-    try:
-        text = path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise ValueError(f'{path} is not UTF-8 text; save it as "CSV UTF-8"') from error
-    candidates = []
-    for delimiter in ",;\t|":
-        rows = _rows(path, text, delimiter)
-        with suppress(ValueError):  # under the wrong delimiter, quotes need not pair up
-            for _, cells in rows:
-                if "file" in (header := list(map(_heading, cells))):
-                    candidates.append((header, rows))
-                    break
-    if not candidates:
-        raise ValueError(f"{path} has no header row with a 'file' column")
-    return max(candidates, key=lambda candidate: len(candidate[0]))
-
-
-def _rows(path: Path, text: str, delimiter: str) -> Iterator[_Row]:
-    lines = io.StringIO(text + "\n\n").readlines()  # only an open quote takes in the last line
-    reader, line = csv.reader(lines, delimiter=delimiter, skipinitialspace=True), 1
-    try:
-        for cells in reader:
-            if cells and reader.line_num == len(lines):
-                raise csv.Error("a quote is never closed")
-            if any(cells := [cell.strip() for cell in cells]):
-                yield line, cells
-            line = reader.line_num + 1
-    except csv.Error as error:
-        raise ValueError(f"{path}, line {line}: {error}") from error
-
-
-def _text(cell: str) -> str:
-    """One spelling for texts that look the same: composed accents, and single plain spaces."""
-    return " ".join(unicodedata.normalize("NFC", cell).split())
-
-
-def _heading(cell: str) -> str:
-    return _text(cell).casefold()
+            record["tags"] = split_tags(cells[columns["tags"]])
+        if file is None:
+            faults.append(f"line {line}: the 'file' cell is empty")
+            continue
+        if not file.exists():
+            missing.append(f"line {line}: there is no file or folder {file}")
+        first_line, _, first = seen.setdefault(file.resolve(), (line, file, record))
+        if first != record:
+            faults.append(
+                f"line {line} lists {file.name} again, but differs from line {first_line}"
+            )
+    if len(missing) == len(table.rows):
+        missing = [f"{missing[0]}, and no other file is there; paths start at the table's folder"]
+    elif missing_ok:
+        missing = []
+    if faults or missing:
+        kind = ValueError if faults else FileNotFoundError
+        raise kind(f"{table.path}, {'; '.join(faults + missing)}")
+    fields = {field: [record[field] for _, _, record in seen.values()] for field in columns}
+    return Collection([file for _, file, _ in seen.values()], **fields)

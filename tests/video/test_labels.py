@@ -102,3 +102,55 @@ def test_mistakes_are_located(table, text, message):
 def test_another_encoding_is_refused(table):
     with pytest.raises(ValueError, match="CSV UTF-8"):
         read_collection(table("file,label\nc/a.mp4,fumée", "cp1252"))
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "n,filename,class",
+        "n,File Name,Category",
+        "video,path,label",
+        "Video,,\nn,video_path,class_name",
+        "path,file,label",
+    ],
+)
+def test_other_headings(table, tmp_path, header):
+    found = read_collection(table(f"{header}\n1,c/a.mp4,x"))
+    assert found == Collection([tmp_path / "c/a.mp4"], ["x"])
+
+
+def test_rival_headings_are_not_guessed_at(table):
+    path = table("file,class,category\nc/a.mp4,x,y")
+    with pytest.raises(ValueError, match="'class' or 'category'"):
+        read_collection(path)
+    assert read_collection(path, "category").labels == ["y"]
+
+
+@pytest.mark.parametrize(
+    ("cell", "tags"),
+    [
+        *((cell, ["a", "b c"]) for cell in ("['a', 'b c']", "['a' 'b c']", '["a","b c"]')),
+        *((cell, ["a", "b c"]) for cell in ("{'a', 'b c'}", 'c("a", "b c")', "[a, b c]")),
+        ("[np.str_('a'), np.str_('b')]", ["a", "b"]),
+        ("('a',)", ["a"]),
+        ("""["it's", 'x, y', 'caf\\xe9']""", ["it's", "x, y", "café"]),
+        ("[]", []),
+        ("set()", []),
+        ("[a];(b)", ["[a]", "(b)"]),
+    ],
+)
+def test_tags_written_as_lists(table, cell, tags):
+    quoted = cell.replace('"', '""')
+    assert read_collection(table(f'file,tags\nc/a.mp4,"{quoted}"')).tags == [tags]
+
+
+def test_every_faulty_line_is_named_and_missing_files_may_be_kept(table):
+    path = table("file,label\nx.mp4,a\nc/a.mp4,b\ny.mp4,c")
+    with pytest.raises(FileNotFoundError, match=r"line 2.*x\.mp4.*line 4.*y\.mp4"):
+        read_collection(path)
+    assert read_collection(path, missing_ok=True).labels == ["a", "b", "c"]
+
+
+def test_a_gap_that_was_saved_as_text_is_pointed_out(table):
+    with pytest.warns(UserWarning, match="line 2.*'nan' looks like a missing value"):
+        assert read_collection(table("file,label\nc/a.mp4,nan")).labels == ["nan"]

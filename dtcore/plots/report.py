@@ -176,7 +176,9 @@ class _Sections:
 
 
 def _said(answer: Any) -> str:
-    return (", ".join(sorted(answer)) or "no tag") if isinstance(answer, list) else str(answer)
+    if isinstance(answer, list):
+        return ", ".join(map(str, sorted(answer))) or "no tag"
+    return str(answer)
 
 
 def _part(shown: int, total: int) -> str:

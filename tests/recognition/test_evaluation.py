@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import BaseEstimator
-from sklearn.model_selection import KFold, ShuffleSplit
+from sklearn.model_selection import KFold, RepeatedKFold
 
 from dtcore import VideoClassifier, evaluate
 from dtcore.features.clip_models import ClipModelConfig
@@ -45,7 +45,7 @@ def test_groups_never_test_on_themselves():
     [
         ([0] * 12, "two folds"),
         ([0, 1], "each of the 12"),
-        (ShuffleSplit(2), "exactly once"),
+        (RepeatedKFold(n_splits=2), "more than once"),
         ([0, 1] * 6, "leaves only the class b"),
     ],
 )

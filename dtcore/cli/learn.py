@@ -27,6 +27,8 @@ from dtcore.cli.options import (
 )
 from dtcore.cli.printing import note, show_facts, show_json, show_table
 from dtcore.cli.scheduler import connected
+from dtcore.cli.scores import show_evaluation
+from dtcore.cli.spreadsheet import Csv, check_one_format, show_csv
 from dtcore.cli.tasks import load_model, new_estimator, on_error, read_with
 
 Data = Annotated[
@@ -79,7 +81,7 @@ def train(
     if goal.task == Task.search:
         task, clips, targets = Task.search, index_names(find_clips([data])), {}
     else:
-        task, collection, y = _labelled(data, goal)
+        task, collection, y = _labelled(data, goal, running.skip_bad)
         clips = collection.files
         targets = {"tags" if task == Task.tag else "y": y, "groups": collection.groups}
     model = new_estimator(task, goal.method, reading, features, running)
@@ -107,28 +109,30 @@ def evaluate(
     ] = None,
     report: Report = None,
     as_json: Json = False,
+    as_csv: Csv = False,
     reading: Reading,
     features: Features,
     running: Running,
 ) -> None:
     """Measure by cross-validation how well clips are classified or tagged."""
+    check_one_format(as_json, as_csv)
     if goal.task == Task.search:
         raise ValueError("evaluate takes --task classify or --task tag")
-    task, collection, y = _labelled(data, goal)
+    task, collection, y = _labelled(data, goal, running.skip_bad)
     clips, model = collection.files, new_estimator(task, goal.method, reading, features, running)
     check_results(None, report, [data], clips)
     with connected(running.scheduler):
         split = folds or collection.folds, collection.groups
         result = dtcore.evaluate(model, clips, y, *split, n_tags=tags, random_state=running.seed)
-    _show_evaluation(result, clips, task, as_json)
+    show_evaluation(result, collection, as_json, as_csv)
     _write_report(report, result, clips, model, f"Evaluation of {data.resolve().name}")
 
 
-def _labelled(data: Path, goal: Goal) -> tuple[Task, Any, Any]:
+def _labelled(data: Path, goal: Goal, skip_bad: bool) -> tuple[Task, Any, Any]:
     """The task, the collection, and what is to be learned of each clip."""
     from dtcore.video.labels import read_collection
 
-    collection = read_collection(data, goal.label_column)
+    collection = read_collection(data, goal.label_column, missing_ok=skip_bad)
     labels, tags = collection.labels, None if goal.label_column else collection.tags
     task = goal.task or (Task.tag if tags and not labels else Task.classify)
     y: Any = (tags or [[label] for label in labels or []]) if task == Task.tag else labels
@@ -144,26 +148,6 @@ def _note_lookalikes(names: Iterable[str]) -> None:
         other = seen.setdefault(normalize("NFKC", name).casefold().rstrip("."), name)
         if other != name:
             note(f"{other!r} and {name!r} look alike, but are learned as different labels")
-
-
-def _show_evaluation(result: Any, clips: list[Path], task: Task, as_json: bool) -> None:
-    per_class = {
-        name: {score: values[k] for score, values in result.per_class.items()}
-        for k, name in enumerate(result.classes.tolist())
-    }
-    if as_json:
-        each = zip(clips, result.truth, result.predictions, result.folds, strict=True)
-        keys = ("file", "truth", "prediction", "fold")
-        summary = {"classes": result.classes, "per_class": per_class, "confusion": result.confusion}
-        tested = [dict(zip(keys, clip, strict=True)) for clip in each if clip[2] is not None]
-        show_json(result.scores | summary | {"clips": tested})
-        return
-    rows = [(name, *(f"{v:.1%}" for v in scores.values())) for name, scores in per_class.items()]
-    show_table(["tag" if task == Task.tag else "class", *result.per_class], rows)
-    print()
-    count = result.n_tested
-    right = f"{count - len(result.mistakes)} of {count}, in {len(set(result.folds))} folds"
-    show_facts({name: f"{v:.1%}" for name, v in result.scores.items()} | {"right": right}, False)
 
 
 def cluster(
@@ -184,11 +168,13 @@ def cluster(
     ] = None,
     report: Report = None,
     as_json: Json = False,
+    as_csv: Csv = False,
     reading: Reading,
     features: Features,
     running: Running,
 ) -> None:
     """Sort unlabelled clips into a tree of clusters."""
+    check_one_format(as_json, as_csv)
     clips, model = find_clips(videos), new_estimator("cluster", method, reading, features, running)
     if len(clips) < 2:
         raise ValueError(f"clustering needs at least two clips, but there is only {clips[0]}")
@@ -200,8 +186,11 @@ def cluster(
     levels = model.describe()["levels"]
     every = zip(clips, model.hierarchy_.labels.T.tolist(), strict=True)
     paths = [(clip, path) for clip, path in every if path[0] >= 0]  # less those that were skipped
+    records = [{"file": clip, "clusters": path} for clip, path in paths]
     if as_json:
-        show_json({"levels": levels, "clips": [{"file": f, "clusters": path} for f, path in paths]})
+        show_json({"levels": levels, "clips": records})
+    elif as_csv:
+        show_csv(records)
     else:
         rows = [(f, *path) for f, path in sorted(paths, key=lambda each: each[1][::-1])]
         show_table(["file", *(f"of {K}" for K in levels)], rows)

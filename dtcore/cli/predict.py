@@ -13,6 +13,7 @@ from dtcore.cli.files import find_clips
 from dtcore.cli.options import Jobs, Json, Reading, Scheduler, SkipBad, Videos, given
 from dtcore.cli.printing import show_json, show_table
 from dtcore.cli.scheduler import connected
+from dtcore.cli.spreadsheet import Csv, check_one_format, show_csv
 from dtcore.cli.tasks import JOB_OF_MODEL, load_model, on_error, read_with
 
 
@@ -28,6 +29,7 @@ def predict(
         Option("--top", "-k", min=1, metavar="N", help="Tags (3) or nearest clips (5) to give."),
     ] = None,
     as_json: Json = False,
+    as_csv: Csv = False,
     reading: Reading,
     jobs: Jobs = -1,
     skip_bad: SkipBad = False,
@@ -39,6 +41,7 @@ def predict(
     """
     from dtcore.features.batch import ClipBatch, RunOptions
 
+    check_one_format(as_json, as_csv)
     wanted = (JOB_OF_MODEL, "predict") if every is None else (["VideoClassifier"], "--every")
     model = read_with(load_model(model_file, *wanted), reading)
     job = JOB_OF_MODEL[type(model).__name__]
@@ -62,6 +65,8 @@ def predict(
     records = [{"file": clips[i]} | record for i, each in results.items() for record in each]
     if records and as_json:
         show_json(records)
+    elif records and as_csv:
+        show_csv(records)
     elif records:
         columns = [name for name in records[0] if name != "probabilities"]
         show_table(columns, ([_cell(name, record[name]) for name in columns] for record in records))

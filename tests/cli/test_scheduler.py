@@ -1,7 +1,9 @@
 import socket
+import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 from distributed import LocalCluster
 
 from dtcore.cli import scheduler
@@ -40,3 +42,30 @@ def test_a_scheduler_that_is_not_there(cli, monkeypatch):
 def test_dask_is_not_installed(cli, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     assert "needs Dask" in cli.refusal("cluster new --scheduler unused")
+
+
+@pytest.mark.parametrize("end", ["os._exit(1)", "cluster.close()"])
+def test_a_scheduler_that_dies_gets_one_line(cli, end):
+    code = f"""
+import os, threading, time
+from distributed import LocalCluster
+from dtcore.features.clip_models import ClipModelConfig
+
+begun = threading.Event()
+ClipModelConfig.learn = lambda *_: begun.set() or time.sleep(600)
+cluster = LocalCluster(n_workers=1, threads_per_worker=2, processes=False, **{LOCAL})
+print(cluster.scheduler_address, flush=True)
+begun.wait()
+{end}
+"""
+    with subprocess.Popen(
+        [sys.executable, "-c", code], stdout=subprocess.PIPE, text=True
+    ) as server:
+        try:
+            address = server.stdout.readline().strip()
+            command = [sys.executable, "-m", "dtcore", "cluster", "clips", "--scheduler", address]
+            done = subprocess.run(command, capture_output=True, text=True, timeout=120)
+        finally:
+            server.kill()
+    assert (done.returncode, done.stderr.count("\n")) == (1, 1)
+    assert f"lost the Dask scheduler at {address}" in done.stderr

@@ -137,17 +137,20 @@ def _labelled(data: Path, goal: Goal, skip_bad: bool) -> tuple[Task, Any, Any]:
     task = goal.task or (Task.tag if tags and not labels else Task.classify)
     y: Any = (tags or [[label] for label in labels or []]) if task == Task.tag else labels
     if not y:
-        raise ValueError(f"{data} has no 'label' column; name the one to use with --label-column")
-    _note_lookalikes(chain.from_iterable(y) if task == Task.tag else y)
+        raise ValueError(
+            f"{data} has no 'label' column with values; name the one to use with --label-column"
+        )
+    _note_lookalikes(chain.from_iterable(y) if task == Task.tag else y, "labels")
+    _note_lookalikes(collection.groups or [], "groups")
     return task, collection, y
 
 
-def _note_lookalikes(names: Iterable[str]) -> None:
+def _note_lookalikes(names: Iterable[str], what: str) -> None:
     seen: dict[str, str] = {}
     for name in dict.fromkeys(names):
         other = seen.setdefault(normalize("NFKC", name).casefold().rstrip("."), name)
         if other != name:
-            note(f"{other!r} and {name!r} look alike, but are learned as different labels")
+            note(f"{other!r} and {name!r} look alike, but are taken as different {what}")
 
 
 def cluster(

@@ -25,7 +25,7 @@ def unguarded(cell: str) -> str:
 
 def plain_text(cell: str) -> str:
     """One spelling for texts that look the same: composed accents, and single plain spaces."""
-    return " ".join(unicodedata.normalize("NFC", cell).split())
+    return " ".join(unicodedata.normalize("NFC", cell).replace("\0", " ").split())
 
 
 def split_tags(cell: str) -> list[str]:

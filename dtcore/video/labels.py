@@ -1,6 +1,8 @@
 """Finding the clips of a collection and their labels, from class folders or from a CSV file."""
 
 import os
+import re
+import unicodedata
 import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -123,7 +125,10 @@ def _read_class_folders(root: Path) -> Collection:
 def _columns(table: Table, label_column: str | None) -> dict[str, int]:
     """The column of each field of a `Collection` that the table has, besides the files."""
     names = {"labels": "label", "tags": "tags", "folds": "fold", "groups": "group"}
-    found = {field: table.columns_for(name) for field, name in names.items()}
+    found = {  # a column that nobody filled in counts as absent
+        field: [i for i in table.columns_for(name) if any(cells[i] for _, cells in table.rows)]
+        for field, name in names.items()
+    }
     if label_column is not None:
         if (chosen := table.column(label_column)) is None:
             headings = ", ".join(table.header)
@@ -154,6 +159,9 @@ def _collect(table: Table, columns: dict[str, int], missing_ok: bool) -> Collect
                     "value, but is taken as text",
                     stacklevel=3,
                 )
+        for field in record.keys() & {"folds", "groups"}:  # 2, 2.0 and a full-width 2 are one
+            name = unicodedata.normalize("NFKC", record[field])
+            record[field] = re.sub(r"^(\d+)\.0+$", r"\1", name)
         if "tags" in record:
             record["tags"] = split_tags(cells[columns["tags"]])
         if file is None:

@@ -85,7 +85,7 @@ def test_other_columns(table):
     ("text", "message"),
     [
         ("file,label\n\nc/gone.mp4,x", "line 3.*gone"),
-        ("file,label\nc/a.mp4", "line 2.*'label' cell is empty"),
+        ("file,label\nc/a.mp4\nc/é b.mp4,x", "line 2.*'label' cell is empty"),
         ("file,label\nc/a.mp4,x\nc/a.mp4,y", "line 3.*line 2"),
         ("file,tags\nc/a.mp4,x,y", "line 2 has more cells"),
         ('file,label\nc/a.mp4,"x\nc/é b.mp4,y', "line 2.*quote"),
@@ -154,3 +154,10 @@ def test_every_faulty_line_is_named_and_missing_files_may_be_kept(table):
 def test_a_gap_that_was_saved_as_text_is_pointed_out(table):
     with pytest.warns(UserWarning, match="line 2.*'nan' looks like a missing value"):
         assert read_collection(table("file,label\nc/a.mp4,nan")).labels == ["nan"]
+
+
+def test_folds_and_groups_however_their_numbers_were_exported(table):
+    found = read_collection(
+        table("file,label,fold,group\nc/a.mp4,,2.0,007\0\nc/é b.mp4,,\uff12,007")
+    )
+    assert found == Collection(found.files, None, None, ["2", "2"], ["007", "007"])

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from dtcore.cli.printing import show_facts, show_json, show_table
+from dtcore.cli.printing import note, show_facts, show_json, show_table
 from dtcore.cli.spreadsheet import show_csv
 
 
@@ -14,16 +14,20 @@ def show_evaluation(result: Any, collection: Any, as_json: bool, as_csv: bool) -
     }
     if as_json:
         summary = {"classes": result.classes, "per_class": per_class, "confusion": result.confusion}
+        names = ("mean_recall", "intervals", "grouped", "n_groups", "basis")
+        summary = {name: getattr(result, name) for name in names} | summary
         show_json(result.scores | summary | {"clips": _clips(result, collection, "truth")})
     elif as_csv:
         show_csv(_clips(result, collection, "tags" if tagged else "label"))
+        note(", ".join(map(" ".join, result.summary().items())) + f". {result.basis}")
     else:
         rows = [(name, *(f"{v:.1%}" for v in each.values())) for name, each in per_class.items()]
         show_table(["tag" if tagged else "class", *result.per_class], rows)
         print()
         count = result.n_tested
-        right = f"{count - len(result.mistakes)} of {count}, in {len(set(result.folds))} folds"
-        show_facts({k: f"{v:.1%}" for k, v in result.scores.items()} | {"right": right}, False)
+        right = f"{count - len(result.mistakes)} of {count}, in {result.n_folds} folds"
+        show_facts(result.summary() | {"right": right}, False)
+        print(f"\n{result.basis}")
 
 
 def _clips(result: Any, collection: Any, truth: str) -> list[dict[str, Any]]:

@@ -9,7 +9,7 @@ from matplotlib.ticker import MaxNLocator
 from dtcore.lds.em_solver import Fit
 from dtcore.plots.style import ACCENT, INK, LABEL_WIDTH, LITERAL, axes
 from dtcore.plots.text import printable
-from dtcore.recognition.evaluation import Evaluation
+from dtcore.recognition.results import Evaluation
 from dtcore.synthesis.avdl import AVDL
 
 _MOST_NUMBERED = 30  # classes; beyond that, cells are too small for their counts

@@ -17,7 +17,7 @@ from dtcore.plots.page import Html, document, drawing, element, movie, table
 from dtcore.plots.previews import codeword_previews, encoder_with_codebook
 from dtcore.plots.text import counted, printable
 from dtcore.plots.thumbnails import check_count, spread, square, thumbnail
-from dtcore.recognition.evaluation import Evaluation
+from dtcore.recognition.results import Evaluation
 from dtcore.support.atomic import atomic_write
 from dtcore.support.checks import Array, check_int
 from dtcore.video.reader import VideoReader
@@ -96,13 +96,14 @@ class _Sections:
         yield element("h2", "Scores")
         yield element(
             "p",
-            f"{counted(result.n_tested, 'clip')} in {len(np.unique(result.folds))} folds. "
-            "Each clip was predicted by a model that was trained on the other folds.",
+            f"{counted(result.n_tested, 'clip')} in {result.n_folds} folds. "
+            f"Each clip was predicted by a model that was not trained on its fold. {result.basis}",
         )
-        scores = (
-            element("div.score", element("b", f"{value:.1%}"), names.get(name, name))
-            for name, value in result.scores.items()
-        )
+        scores = []
+        for name, said in result.summary().items():
+            value, _, interval = said.partition(" ")
+            lines = element("b", value), names.get(name, name), element("small", interval)
+            scores.append(element("div.score", *lines))
         yield element("div.columns", *scores)
         rows = (
             [name, *(f"{values[k]:.1%}" for values in result.per_class.values())]

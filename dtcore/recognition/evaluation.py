@@ -1,7 +1,6 @@
 """Cross-validating a classifier or an annotator."""
 
 from collections.abc import Hashable, Iterable
-from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -13,60 +12,11 @@ from dtcore.features.batch import ClipBatch, RunOptions
 from dtcore.recognition.copies import join_copies
 from dtcore.recognition.cross_validation import CrossValidation, option_values, prepared
 from dtcore.recognition.folds import are_tags, encode_classes, encode_groups, encode_tags
+from dtcore.recognition.results import Evaluation
 from dtcore.recognition.splits import make_splits
 from dtcore.support.checks import Array, Seed, as_generator
 from dtcore.support.faults import FaultLog, OnError
 from dtcore.video.source import Videos, rereadable, video_list
-
-
-@dataclass(frozen=True, eq=False)
-class Evaluation:
-    """How each clip was predicted by a model that was not trained on it.
-
-    Parameters
-    ----------
-    scores : dict of float
-        "precision", "recall" and "f", averaged over classes or tags; for classes, also "accuracy".
-        They are taken over the clips of all folds together.
-    per_class : dict of arrays of shape (n_classes,)
-        Precision, recall and F for each of `classes`.
-    classes : array of shape (n_classes,)
-        The classes, or the tags.
-    confusion : array of shape (n_classes, n_classes)
-        How often the class of a row was given that of a column.
-    truth, predictions : array of shape (n_videos,), or list of lists of str
-        For each video, its class or its tags. The prediction for an untested one is None.
-    folds : array of shape (n_videos,)
-        The fold in which each video was tested, or -1 if a splitter never tests it.
-    skipped : list of int
-        The videos that were left out under `on_error="skip"`. They count in no score.
-    """
-
-    scores: dict[str, float]
-    per_class: dict[str, Array] = field(repr=False)
-    classes: Array = field(repr=False)
-    confusion: Array = field(repr=False)
-    truth: Array | list[list[str]] = field(repr=False)
-    predictions: Array | list[list[str]] = field(repr=False)
-    folds: Array = field(repr=False)
-    skipped: list[int] = field(default_factory=list, repr=False)
-
-    @property
-    def n_tested(self) -> int:
-        """The number of videos that were tested."""
-        return sum(answer is not None for answer in self.predictions)
-
-    @property
-    def accuracy(self) -> float:
-        """The share of the tested videos that were entirely right."""
-        return 1 - len(self.mistakes) / self.n_tested
-
-    @property
-    def mistakes(self) -> list[int]:
-        """The tested videos whose class, or set of tags, was not predicted exactly."""
-        pairs = enumerate(zip(self.truth, self.predictions, strict=True))
-        tested = ((i, a, b) for i, (a, b) in pairs if b is not None)
-        return [i for i, a, b in tested if (set(a) != set(b) if isinstance(a, list) else a != b)]
 
 
 def evaluate(
@@ -98,7 +48,7 @@ def evaluate(
         no video twice. A splitter's own training sets are used.
     groups : array of shape (n_videos,), optional
         Videos of one group, such as cuts of one recording, stay in one fold, here and in the
-        estimator's own tuning.
+        estimator's own tuning. Without them, the videos are taken to be independent.
     n_tags : int, optional
         Tags to predict for each video. By default their mean number in `y`.
     random_state : int, Generator or RandomState, default=0
@@ -153,7 +103,16 @@ def evaluate(
         answers[tested] = classes[given.argmax(axis=1)]
     confusion = (wanted.T @ given).astype(int)
     return Evaluation(
-        scores, per_class, classes, confusion, truth, answers, folds, sorted(log.faults)
+        scores,
+        per_class,
+        classes,
+        confusion,
+        truth,
+        answers,
+        folds,
+        sorted(log.faults),
+        together,
+        groups is not None,
     )
 
 

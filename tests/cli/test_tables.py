@@ -80,3 +80,19 @@ def test_predict_needs_neither_labels_nor_every_argument(cli):
     write_table("data.csv", "label", ["", "", "water"])
     status, out, err = cli.run("predict m.dtm gone.mp4 data.csv")
     assert (status, out.count(".mkv"), err.count("gone.mp4")) == (1, 9, 1)
+
+
+@pytest.mark.parametrize("grouped", [False, True])
+def test_every_form_of_an_evaluation_says_what_it_rests_on(cli, grouped):
+    rows = [f"clips/{kind}/{i}.mkv,{kind},{i}" for kind in KINDS for i in range(3)]
+    Path("d.csv").write_text("\n".join([f"file,label,{'group' if grouped else 'take'}", *rows]))
+    line = f"evaluate d.csv --folds 3 {SMALL} --cache kept"
+    result, text = cli.json(line), cli(line, "--report=r.html")
+    low, high = result["intervals"]["mean_recall"]
+    assert low < result["mean_recall"] == pytest.approx(result["recall"])
+    assert (result["grouped"], result["n_groups"]) == (grouped, 3 if grouped else 9)
+    assert ("taken to be independent" in result["basis"]) != grouped
+    for output in (text, Path("r.html").read_text(), cli.run(line, "--csv")[2]):
+        assert all(
+            w in output for w in ("mean recall", f"{low:.1%} to {high:.1%}", result["basis"])
+        )

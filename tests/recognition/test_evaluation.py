@@ -1,12 +1,14 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.stats import binomtest
 from sklearn.base import BaseEstimator
 from sklearn.model_selection import KFold, RepeatedKFold
 
 from dtcore import VideoClassifier, evaluate
 from dtcore.features.clip_models import ClipModelConfig
 from dtcore.recognition.evaluation import precision_recall
+from dtcore.recognition.intervals import interval_over_groups
 
 CLIPS = [f"clip{i}" for i in range(12)]
 
@@ -65,3 +67,36 @@ def test_each_clip_is_learned_once_for_all_folds(train, monkeypatch):
     monkeypatch.setattr(ClipModelConfig, "learn", lambda *args: learned.append(1) or learn(*args))
     assert evaluate(VideoClassifier(), *train, folds=4).accuracy == 1
     assert len(learned) == len(train[0])
+
+
+@pytest.mark.parametrize(("n_right", "n_groups"), [(0, 3), (1, 1), (4, 4), (7, 10), (180, 200)])
+@pytest.mark.parametrize("size", [1, 30])
+def test_groups_that_are_right_or_wrong_as_one_count_once(n_right, n_groups, size):
+    groups = np.arange(n_groups).repeat(size)
+    found = interval_over_groups(groups < n_right, np.ones(len(groups)), groups)
+    assert_allclose(found, binomtest(n_right, n_groups).proportion_ci(method="exact"), atol=1e-9)
+
+
+@pytest.mark.parametrize(("n_groups", "widest"), [(3, 0.85), (8, 0.55), (60, 0.18)])
+def test_the_interval_covers_the_score_of_new_recordings(n_groups, widest):
+    rng, ends = np.random.default_rng(0), []
+    for _ in range(300):
+        groups = np.arange(n_groups).repeat(rng.integers(1, 30, n_groups))
+        right = rng.random(len(groups)) < rng.beta(1.6, 0.4, n_groups)[groups]  # 0.8 on average
+        ends.append(interval_over_groups(right, np.ones(len(groups)), groups))
+    low, high = np.transpose(ends)
+    assert np.mean((low < 0.8) & (high > 0.8)) >= 0.95
+    assert np.mean(high - low) < widest
+
+
+def test_mean_recall_and_what_its_interval_rests_on():
+    labels = list("aaab") * 3
+    alone = evaluate(Forgetful(), CLIPS, labels, 2)
+    assert (alone.accuracy, alone.mean_recall) == pytest.approx((0.75, 0.5))
+    assert_allclose(alone.intervals["accuracy"], binomtest(9, 12).proportion_ci())
+    assert "mean recall 50.0% (" in repr(alone)
+    assert "taken to be independent" in repr(alone)
+    grouped = evaluate(Forgetful(), CLIPS, labels, 4, np.arange(12) // 3)
+    assert "over 4 groups" in repr(grouped)
+    assert "independent" not in repr(grouped)
+    assert grouped.intervals["accuracy"][0] < alone.intervals["accuracy"][0]

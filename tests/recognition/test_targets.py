@@ -94,6 +94,7 @@ def test_random_tags_in_a_matrix_score_as_chance(train, tmp_path):
     result = dtcore.evaluate(dtcore.VideoAnnotator(), train[0], tags, folds=2)
     assert result.classes.tolist() == list(range(6))
     assert result.scores["f"] < 0.5
+    assert result.mean_recall == pytest.approx(result.scores["recall"])
     dtcore.plots.write_report(tmp_path / "r.html", result, train[0], max_clips=2)
     dtcore.save(dtcore.VideoAnnotator().fit(train[0], tags), tmp_path / "m.dtm")
     assert dtcore.load(tmp_path / "m.dtm").tags_.tolist() == list(range(6))

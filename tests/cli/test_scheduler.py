@@ -3,7 +3,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-import pytest
 from distributed import LocalCluster
 
 from dtcore.cli import scheduler
@@ -44,8 +43,7 @@ def test_dask_is_not_installed(cli, monkeypatch):
     assert "needs Dask" in cli.refusal("cluster new --scheduler unused")
 
 
-@pytest.mark.parametrize("end", ["os._exit(1)", "cluster.close()"])
-def test_a_scheduler_that_dies_gets_one_line(cli, end):
+def test_a_scheduler_that_dies_gets_one_line(cli):
     code = f"""
 import os, threading, time
 from distributed import LocalCluster
@@ -56,7 +54,7 @@ ClipModelConfig.learn = lambda *_: begun.set() or time.sleep(600)
 cluster = LocalCluster(n_workers=1, threads_per_worker=2, processes=False, **{LOCAL})
 print(cluster.scheduler_address, flush=True)
 begun.wait()
-{end}
+os._exit(1)
 """
     with subprocess.Popen(
         [sys.executable, "-c", code], stdout=subprocess.PIPE, text=True

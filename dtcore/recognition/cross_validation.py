@@ -102,7 +102,7 @@ def _fit_with_groups(model: Any, videos: list[VideoLike], y: list[Any], groups: 
         for part in parts:
             if has_fit_parameter(part, "groups"):
                 part.set_fit_request(groups=True)
-            if _is_search(part):
+            if {"estimator", "cv"} <= part.get_params(deep=False).keys():
                 part.cv = _grouped(part.cv, len(set(groups)), are_tags(y))
         if get_routing_for_object(model).consumes("fit", ["groups"]):
             return model.fit(videos, y, groups=groups)
@@ -119,7 +119,7 @@ def _grouped(cv: Any, n_groups: int, tagged: bool) -> Any:
         cv = cv.n_splits
     if cv is None or isinstance(cv, Integral):
         if n_groups < 2:
-            raise ValueError("a search needs at least two groups among each fold's training clips")
+            raise ValueError("tuning needs at least two groups among each fold's training clips")
         return (GroupKFold if tagged else StratifiedGroupKFold)(min(int(cv or 5), n_groups))
     return cv
 

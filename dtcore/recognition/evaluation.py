@@ -124,7 +124,9 @@ def _targets(y: Any, n_videos: int) -> tuple[Array, Array, Array | list[list[str
         return classes, np.eye(len(classes))[index], classes[index]
     tags, wanted = encode_tags(y, n_videos)
     used = wanted.any(axis=0)
-    return tags[used], wanted[:, used], [tags[row > 0].tolist() for row in wanted]
+    are_lists = tags.dtype.kind == "U" and not hasattr(y, "columns")
+    truth = [list(row) for row in y] if are_lists else [tags[row > 0].tolist() for row in wanted]
+    return tags[used], wanted[:, used], truth
 
 
 def _names(groups: ArrayLike | None, together: Array) -> Array | None:

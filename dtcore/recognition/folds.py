@@ -68,7 +68,9 @@ def encode_tags(tags: Any, n_videos: int) -> tuple[Array, Array]:
     """
     rows = _tag_rows(tags, n_videos)
     names = list(tags.columns) if hasattr(tags, "columns") else None
-    if names is not None or _is_matrix(rows):
+    # In lists, a lone number for each video is a tag, not a column.
+    may_be_matrix = len(getattr(tags, "shape", ())) == 2 or len(rows[0]) > 1
+    if names is not None or (may_be_matrix and _is_matrix(rows)):
         vocabulary = np.arange(len(rows[0])) if names is None else np.array(names)
         if vocabulary.ndim != 1 or len(np.unique(vocabulary)) < len(vocabulary):
             raise ValueError("each column of tags needs one name of its own")

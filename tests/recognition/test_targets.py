@@ -98,3 +98,9 @@ def test_random_tags_in_a_matrix_score_as_chance(train, tmp_path):
     dtcore.plots.write_report(tmp_path / "r.html", result, train[0], max_clips=2)
     dtcore.save(dtcore.VideoAnnotator().fit(train[0], tags), tmp_path / "m.dtm")
     assert dtcore.load(tmp_path / "m.dtm").tags_.tolist() == list(range(6))
+
+
+def test_a_matrix_of_two_tags_keeps_its_meaning_in_each_fold(train):
+    wet = np.isin(train[1], ["rain", "water"])
+    result = dtcore.evaluate(dtcore.VideoAnnotator(), train[0], np.c_[~wet, wet], folds=2)
+    assert result.predictions == [[int(each)] for each in wet]

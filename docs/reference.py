@@ -18,10 +18,10 @@ SHARED_OPTIONS = ("reader", "cache", "n_jobs", "random_state", "progress", "on_e
 #: For each section, the folders of dtcore whose names it lists, and the guides to them.
 SECTIONS = {
     "Sequences": (("lds", "sparse"), ("time-series", "maths")),
-    "Video in and out": (("video", "datasets"), ("video",)),
+    "Video in and out": (("video", "datasets"), ("video", "labels")),
     "Collections of videos": (
         ("features", "recognition"),
-        ("classification", "tagging", "clustering-and-search", "large-collections"),
+        ("classification", "tagging", "evaluation", "clustering-and-search", "large-collections"),
     ),
     "One video": (
         ("segmentation", "synthesis", "restoration"),

@@ -17,11 +17,11 @@ from .lds.texture import States as States
 from .recognition.annotator import VideoAnnotator as VideoAnnotator
 from .recognition.classifier import VideoClassifier as VideoClassifier
 from .recognition.clustering import VideoClustering as VideoClustering
-from .recognition.evaluation import Evaluation as Evaluation
 from .recognition.evaluation import evaluate as evaluate
 from .recognition.excerpt_classifiers import AVDLClassifier as AVDLClassifier
 from .recognition.excerpt_classifiers import MartinClassifier as MartinClassifier
 from .recognition.index import VideoIndex as VideoIndex
+from .recognition.results import Evaluation as Evaluation
 from .restoration.denoising import denoise as denoise
 from .restoration.occlusions import remove_occlusions as remove_occlusions
 from .segmentation import segment as segment

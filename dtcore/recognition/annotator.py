@@ -15,6 +15,7 @@ from dtcore.features.likelihoods import TagLikelihoods
 from dtcore.features.transformers import TextureFeatures
 from dtcore.lds.mixture import Mixture
 from dtcore.recognition.base import FeatureEstimator
+from dtcore.recognition.copies import join_copies
 from dtcore.recognition.folds import encode_groups, encode_tags
 from dtcore.recognition.heads.calibration import Sigmoid, Softmax
 from dtcore.recognition.heads.head import Identity
@@ -45,7 +46,7 @@ class VideoAnnotator(FeatureEstimator):
     Attributes
     ----------
     tags_ : array of shape (n_tags,)
-        The vocabulary, sorted.
+        The tags that some training clip has: sorted, or in the order of a matrix's columns.
     features_, skipped_
 
     Examples
@@ -62,15 +63,19 @@ class VideoAnnotator(FeatureEstimator):
     methods: ClassVar[tuple[str, ...]] = ("ridge", "sml")
 
     def fit(
-        self, videos: Videos, tags: Iterable[Iterable[str]], groups: ArrayLike | None = None
+        self,
+        videos: Videos,
+        tags: Iterable[Iterable[str]] | ArrayLike,
+        groups: ArrayLike | None = None,
     ) -> Self:
         """Learn from tagged clips.
 
         Parameters
         ----------
         videos
-        tags : list of lists of str
-            The tags of each video, which may be none.
+        tags : list of lists of str, or 0/1 matrix of shape (n_videos, n_tags)
+            The tags of each video, which may be none. A matrix may be sparse. Its tags are the
+            numbers of its columns, or a DataFrame's column names.
         groups
 
         Returns
@@ -92,7 +97,7 @@ class VideoAnnotator(FeatureEstimator):
         else:
             features, rows = self._fit_features(batch, targets)
             metric, known = Metric.suiting(rows), _tags_left(targets[batch.good])
-            groups = encode_groups(groups, batch.n_clips, batch.good)
+            groups = join_copies(encode_groups(groups, batch.n_clips, batch.good), batch, rows)
             with serial_blas:
                 points, targets = metric.points(rows), targets[batch.good][:, known]
                 head, *held_out = train_ridge_tagger(points, targets, groups)

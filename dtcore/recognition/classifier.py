@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from dtcore.features.external import Transformer
 from dtcore.recognition.base import FeatureEstimator
+from dtcore.recognition.copies import join_copies
 from dtcore.recognition.folds import encode_classes, encode_groups
 from dtcore.recognition.heads.calibration import Softmax
 from dtcore.recognition.heads.head import Examples
@@ -72,7 +73,7 @@ class VideoClassifier(ClassifierMixin, FeatureEstimator):
         features, rows = self._fit_features(batch, np.asarray(y))
 
         classes, labels = encode_classes(y, batch.n_clips, batch.good)
-        groups = encode_groups(groups, batch.n_clips, batch.good)
+        groups = join_copies(encode_groups(groups, batch.n_clips, batch.good), batch, rows)
         metric = Metric.suiting(rows, need_histograms=method.needs_histograms)
         examples = Examples(metric.points(rows), labels, groups, as_generator(self.random_state))
         with serial_blas:

@@ -58,6 +58,7 @@ def test_groups_keep_copies_from_vouching_for_each_other(train):
         np.arange(32) // 2 % 2,
         np.arange(32) // 2,
     )
+    clips[::2, 0, 0, 0] ^= 1  # nearly copies, since exact ones are found without groups
     fooled = VideoClassifier(random_state=0).fit(clips, labels)
     careful = VideoClassifier(random_state=0).fit(clips, labels, groups=groups)
     assert careful.predict_proba(clips).max() < 0.75 < fooled.predict_proba(clips).max()

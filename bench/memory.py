@@ -17,7 +17,7 @@ def measured(work: Callable[[], Any]) -> tuple[Any, float, float]:
 
 def _run(work: Callable[[], Any]) -> tuple[Any, float, float]:
     import dtcore.recognition.classifier
-    import dtcore.video.ffmpeg  # noqa: F401  (so that importing is not timed)
+    import dtcore.video.backends.ffmpeg  # noqa: F401  (so that importing is not timed)
 
     start = time.perf_counter()
     result, seconds = work(), time.perf_counter() - start

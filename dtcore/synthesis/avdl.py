@@ -222,7 +222,6 @@ class AVDL(Synthesizer):
         codes, k = check_real_array(codes, "codes"), len(self.dictionary_)
         if codes.ndim != 2 or codes.shape[1] != k:
             raise ValueError(f"codes must have shape (frames, {k}), not {codes.shape}")
-        require_memory(8 * len(codes) * self.mean_.size, "Decoding", "pass fewer codes at a time")
         return decode_frames(codes, self.dictionary_, self.mean_, self.frames_)
 
     def errors(self, video: VideoLike) -> tuple[float, float]:

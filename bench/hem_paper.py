@@ -13,6 +13,7 @@ from matplotlib.figure import Figure
 import dtcore
 from bench import sets
 from bench.memory import measured
+from dtcore.features.encoder import Blocks
 from dtcore.recognition.evaluation import precision_recall
 from dtcore.recognition.folds import encode_tags
 from dtcore.recognition.heads.head import Examples
@@ -41,7 +42,11 @@ def accuracies(data: sets.Labelled, bag: dtcore.BagOfSystems, methods: Any) -> n
         X, new = np.sqrt(bag.fit_transform(train.clips)), np.sqrt(bag.transform(test.clips))
         classes, y = np.unique(train.y, return_inverse=True)
         for i, method in enumerate(methods):
-            head = METHODS[method].train(Examples(X, y, np.arange(len(y)), rng)).head
+            head = (
+                METHODS[method]
+                .train(Examples(X, Blocks(X.shape[1:], (1,)), y, np.arange(len(y)), rng))
+                .head
+            )
             right[i] += np.sum(classes[head.scores(new).argmax(axis=1)] == test.y)
     return 100 * right / len(data.y)
 

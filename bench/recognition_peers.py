@@ -1,6 +1,7 @@
-"""What a user would otherwise take: LBP-TOP, or a pretrained image network."""
+"""What a user would otherwise take: LBP-TOP, or a pretrained network."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression
@@ -25,23 +26,50 @@ def lbp_top(clip: np.ndarray) -> np.ndarray:
     return np.sqrt(np.concatenate(parts))
 
 
-def dinov2(threads: int) -> Callable[[np.ndarray], np.ndarray]:
-    """The mean embedding of three frames at 112 pixels, by facebook/dinov2-small."""
+def dinov2(threads: int, size: int = 112) -> Callable[[np.ndarray], np.ndarray]:
+    """The mean embedding of three frames, by facebook/dinov2-small."""
+    torch, network = _pretrained("facebook/dinov2-small", threads)
+
+    def embed(clip: np.ndarray) -> np.ndarray:
+        with torch.inference_mode():
+            tokens = network(_pictures(clip, 3, size)).last_hidden_state.mean(dim=0)
+        return torch.cat([tokens[0], tokens[1:].mean(dim=0)]).numpy()
+
+    return embed
+
+
+def xclip(threads: int) -> Callable[[np.ndarray], np.ndarray]:
+    """The video embedding of eight frames at 224 pixels, by microsoft/xclip-base-patch32."""
+    torch, network = _pretrained("microsoft/xclip-base-patch32", threads)
+
+    def embed(clip: np.ndarray) -> np.ndarray:
+        with torch.inference_mode():
+            frames = network.visual_projection(network.vision_model(_pictures(clip, 8, 224))[1])
+            return network.mit(frames[None])[1][0].numpy()
+
+    return embed
+
+
+def unit(embed: Callable[[np.ndarray], np.ndarray]) -> Callable[[np.ndarray], np.ndarray]:
+    return lambda clip: (vector := embed(clip)) / np.linalg.norm(vector)
+
+
+def _pretrained(name: str, threads: int) -> tuple[Any, Any]:
     import torch
     from transformers import AutoModel
 
     torch.set_num_threads(threads)
-    network = AutoModel.from_pretrained("facebook/dinov2-small").eval()
+    return torch, AutoModel.from_pretrained(name).eval()
+
+
+def _pictures(clip: np.ndarray, count: int, size: int) -> Any:
+    """Evenly spaced frames of an 8-bit clip, as the square, standardised RGB that both take."""
+    import torch
+
+    frames = clip[np.linspace(0, len(clip) - 1, count).round().astype(int)] / np.float32(255)
+    frames = torch.from_numpy(frames.reshape(*frames.shape[:3], -1)).permute(0, 3, 1, 2)
     mean, spread = torch.tensor([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])[..., None, None]
-
-    def embed(clip: np.ndarray) -> np.ndarray:
-        frames = torch.from_numpy(clip[[0, len(clip) // 2, -1], None] / np.float32(255))
-        frames = torch.nn.functional.interpolate(frames, size=112, mode="bicubic")
-        with torch.inference_mode():
-            tokens = network((frames - mean) / spread).last_hidden_state.mean(dim=0)
-        return torch.cat([tokens[0], tokens[1:].mean(dim=0)]).numpy()
-
-    return embed
+    return (torch.nn.functional.interpolate(frames, size=size, mode="bicubic") - mean) / spread
 
 
 def best_accuracy(describe: Callable[[np.ndarray], np.ndarray], data: Labelled) -> float:

@@ -23,7 +23,7 @@ def rows(data: Path | None) -> Iterator[Row]:
         clip = dtcore.read_video(data / "clips" / "sea.avi", stop=40, size=(96, 128)).frames
     bag = dtcore.BagOfSystems(n_jobs=1, random_state=0).fit(clips)
     score = partial(
-        bag.codebook_.component_log_likelihood, bag.encoder_.scorer.patches.extract(clip), n_jobs=1
+        bag.codebook_.component_log_likelihood, bag.default_patches().extract(clip), n_jobs=1
     )
     shares = np.exp(score() - score().max(axis=1, keepdims=True))
     shares /= shares.sum(axis=1, keepdims=True)

@@ -18,7 +18,7 @@ set(flags_avx512 -march=x86-64-v4)
 find_package(Eigen3 CONFIG REQUIRED PATH_SUFFIXES cmeel.prefix/share/eigen3/cmake)
 find_package(Threads REQUIRED)
 set(core_root ${CMAKE_CURRENT_LIST_DIR})
-file(GLOB core_sources CONFIGURE_DEPENDS
+file(GLOB core_sources CONFIGURE_DEPENDS ${core_root}/patches/*.cpp
   ${core_root}/support/*.cpp ${core_root}/lds/*.cpp ${core_root}/sparse/*.cpp)
 
 if(DTCORE_SANITIZE)

@@ -1,7 +1,7 @@
 from . import datasets as datasets
 from . import plots as plots
-from .features.transformers import BagOfSystems as BagOfSystems
-from .features.transformers import TextureFeatures as TextureFeatures
+from .features.bag_of_systems import BagOfSystems as BagOfSystems
+from .features.texture_features import TextureFeatures as TextureFeatures
 from .lds.distances import expected_log_likelihood as expected_log_likelihood
 from .lds.distances import kl_divergence as kl_divergence
 from .lds.distances import martin_distance as martin_distance

@@ -1,31 +1,60 @@
 """Dividing a video into regions that move differently.
 
 A region is rarely one texture, so the mixture has several components for each. Regions are then
-found by k-means on how often each component occurs nearby.
+found by k-means on how often each component occurs nearby. A short patch cannot tell slow beats
+apart, so there is a mixture for each of several scales of time.
 """
 
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.cluster.vq import kmeans, vq
 from scipy.ndimage import gaussian_filter1d
 
-from dtcore.features.clip_models import ClipModelConfig
+from dtcore.features.clip_models import ClipModelConfig, learn_clip
 from dtcore.features.maps import PatchGrid
-from dtcore.features.scoring import PatchScorer, ScoredPatches
+from dtcore.features.scoring import PatchScorer, scored_blocks
 from dtcore.support.checks import Array, Seed, as_generator, check_int
 from dtcore.support.progress import progress_bar
 from dtcore.support.resources import require_memory, serial_blas
 from dtcore.video.patches import PatchExtractor
 from dtcore.video.reader import VideoReader
 from dtcore.video.source import VideoLike, open_video, rereadable
+from dtcore.video.stream import FrameStream
 
 PATCHES = PatchExtractor((8, 3, 3), (4, 1, 1), normalize="mean", max_side=128)
-_COMPONENTS_PER_SEGMENT = 4
-_INVERSE_TEMPERATURE = 7.0  # for a score per value
-_BLUR = 1 / 18  # of the frame
-_CLUSTERED = 2000  # places that k-means looks at
+
+
+@dataclass(frozen=True)
+class SegmentationSettings:
+    """The constants of segmentation.
+
+    Attributes
+    ----------
+    time_factors
+        For each scale of time, the frames that are averaged into one.
+    longest_patch, longest_moving_patch
+        A slow scale is used only if its patches last at most this share of the clip. The second is
+        for regions that may move, which long patches would smear.
+    inverse_temperature
+        For a score per value.
+    blur
+        How far "nearby" reaches, as a share of the frame.
+    n_clustered
+        The places that k-means looks at.
+    """
+
+    components_per_segment: int = 4
+    time_factors: tuple[int, ...] = (1, 3, 9, 27)
+    longest_patch: float = 0.7
+    longest_moving_patch: float = 0.2
+    inverse_temperature: float = 7.0
+    blur: float = 1 / 24
+    n_clustered: int = 2000
+
+
+SETTINGS = SegmentationSettings()
 
 
 def segment(
@@ -77,54 +106,85 @@ def segment(
     n_segments, rng = check_int(n_segments, "n_segments"), as_generator(random_state)
     patches = replace(patches, min_motion=0)  # stillness is a region too
     source = open_video(rereadable(video), reader, n_jobs=n_jobs)
-    n_components = _COMPONENTS_PER_SEGMENT * n_segments
-    config = ClipModelConfig.of(patches, n_components, n_states, int(rng.integers(2**31)))
+    n_components, seed = SETTINGS.components_per_segment * n_segments, int(rng.integers(2**31))
+    scales = [replace(patches, time_factor=k * patches.time_factor) for k in SETTINGS.time_factors]
+    configs = [ClipModelConfig.of(each, n_components, n_states, seed) for each in scales]
     with serial_blas, progress_bar("Segmenting", None, progress) as advance:
         with source.open(max_side=patches.max_side) as stream:
-            grid = PatchGrid(patches, stream.frame_shape)
-            if per_frame:
-                each = 3.0 * np.prod(stream.full_size) + 4.0 * n_components * np.prod(grid.shape)
-                work = f"Segmenting each frame of {source.name}"
-                source.check_length(
-                    stream, lambda n: require_memory(each * n, work, "read less of it")
-                )
-            mixture = config.learn(stream).mixture
+            mixtures = learn_clip(configs, stream).mixtures
+        longest = SETTINGS.longest_moving_patch if per_frame else SETTINGS.longest_patch
+        scorers = [
+            PatchScorer(
+                each, mixture, None, SETTINGS.inverse_temperature / (each.size[0] * mixture.stack.m)
+            )
+            for each, mixture in zip(scales, mixtures, strict=True)
+            if mixture and (each is scales[0] or _span(each) <= longest * stream.n_read)
+        ]
+        grid = PatchGrid(patches, stream.frame_shape)
+        if per_frame:
+            each = 3.0 * np.prod(stream.full_size) + 8.0 * n_components * np.prod(grid.shape)
+            require_memory(
+                each * stream.n_read, f"Segmenting each frame of {source.name}", "read less of it"
+            )
 
-        n_values = patches.size[0] * mixture.stack.m
-        scorer = PatchScorer(patches, mixture, inverse_temperature=_INVERSE_TEMPERATURE / n_values)
-        windows, moves = list[Array](), False
         with source.open(max_side=patches.max_side) as stream:
-            for block in scorer.blocks(stream):
-                windows += _usage(block, grid)
-                windows = windows if per_frame else [np.sum(windows, axis=0)]
-                moves |= bool(block.patches.motion.any())
-                advance()
-        if not moves:
-            raise ValueError(f"{source.name} has no motion to segment")
-        scores = _regions(gaussian_filter1d(np.array(windows), 1.0, axis=0), grid, n_segments, rng)
+            usage = _usage(scorers, stream, grid, per_frame, advance)
+        if per_frame:  # each window of the finest scale takes the nearest of every slower one
+            middles = np.arange(len(usage[0])) * _stride(patches) + (_span(patches) - 1) / 2
+            usage = [
+                u[_nearest(middles, s.patches, len(u))] for u, s in zip(usage, scorers, strict=True)
+            ]
+        scores = _regions(np.concatenate(usage, axis=1), grid, n_segments, rng)
         labels = np.array(
             [grid.to_pixels(s, stream.full_size).argmax(axis=0) for s in scores], "i2"
         )
-    if not per_frame:
-        return labels[0]
-    nearest = np.rint((np.arange(stream.n_read) - (patches.size[0] - 1) / 2) / patches.step[0])
-    return labels[np.clip(nearest, 0, len(labels) - 1).astype(int)]
+    return (
+        labels[_nearest(np.arange(stream.n_read), patches, len(labels))] if per_frame else labels[0]
+    )
 
 
-def _usage(block: ScoredPatches, grid: PatchGrid) -> Iterator[Array]:
-    """For each window of time, each component's responsibility for each place."""
-    positions = block.patches.positions
-    cuts = np.flatnonzero(np.diff(positions[:, 0])) + 1
-    for window in zip(
-        np.split(positions, cuts), np.split(block.responsibilities, cuts), strict=True
-    ):
-        yield grid.total(*window).astype(np.float32)
+def _usage(
+    scorers: list[PatchScorer],
+    stream: FrameStream,
+    grid: PatchGrid,
+    per_window: bool,
+    advance: Callable[[], None],
+) -> list[Array]:
+    """For each scale, each component's share of each place: (windows or 1, K, rows, columns)."""
+    totals, moves = [list[Array]() for _ in scorers], False
+    for blocks in scored_blocks(scorers, stream):
+        for windows, block in zip(totals, blocks, strict=True):
+            # Every patch is kept, so each window has one at every place, in order.
+            shares = block.responsibilities.reshape(-1, *grid.shape, block.scores.shape[1])
+            windows += list(shares)
+            if not per_window and windows:
+                windows[:] = [np.sum(windows, axis=0)]
+        moves |= bool(blocks[0].patches.motion.any())
+        advance()
+    if not moves:
+        raise ValueError(f"{stream.name} has no motion to segment")
+    smoothed = (gaussian_filter1d(np.array(windows), 1.0, axis=0) for windows in totals)
+    return [np.moveaxis(each / each.sum(axis=-1, keepdims=True), -1, 1) for each in smoothed]
 
 
 def _regions(usage: Array, grid: PatchGrid, n_segments: int, rng: np.random.Generator) -> Array:
     """From usage (windows, components, rows, columns), each region's score at each place."""
-    nearby = np.moveaxis(np.sqrt(grid.blur(usage / usage.sum(axis=1, keepdims=True), _BLUR)), 1, -1)
-    sample = nearby[tuple(rng.integers(length, size=_CLUSTERED) for length in nearby.shape[:3])]
+    nearby = np.moveaxis(np.sqrt(grid.blur(usage, SETTINGS.blur)), 1, -1)
+    sample = nearby[tuple(rng.integers(n, size=SETTINGS.n_clustered) for n in nearby.shape[:3])]
     centres, _ = kmeans(sample, min(n_segments, len(sample)), iter=10, rng=rng)
     centres = centres[np.argsort(-np.bincount(vq(sample, centres)[0]), kind="stable")]
     return np.moveaxis(nearby @ centres.T - np.sum(centres**2, axis=1) / 2, -1, 1)
+
+
+def _span(patches: PatchExtractor) -> int:
+    return patches.size[0] * patches.time_factor
+
+
+def _stride(patches: PatchExtractor) -> int:
+    return patches.step[0] * patches.time_factor
+
+
+def _nearest(frames: Array, patches: PatchExtractor, n_windows: int) -> Array:
+    """The window whose middle is nearest to each of some frames."""
+    windows = np.rint((frames - (_span(patches) - 1) / 2) / _stride(patches))
+    return np.clip(windows, 0, n_windows - 1).astype(int)

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
-from sklearn.metrics import rand_score
+from scipy.ndimage import gaussian_filter
+from sklearn.metrics import adjusted_rand_score, rand_score
 
 from dtcore import segment
 from dtcore.datasets import make_composite, simulate
@@ -14,6 +15,19 @@ def test_regions_of_equal_brightness_and_contrast(kinds):
     assert rand_score(mask.ravel(), labels.ravel()) > 0.93
     assert_array_equal(segment(clip, len(kinds), random_state=0, n_jobs=1), labels)
     assert np.mean(segment(clip * 1e-6, len(kinds), random_state=0) == labels) > 0.99
+
+
+@pytest.mark.parametrize("rates", [(6, 14, 10), (2, 6, 4), (20, 45, 30)])
+def test_regions_that_differ_only_in_how_fast_they_beat(rates):
+    rng, (rows, columns) = np.random.default_rng(0), np.mgrid[:64, :64]
+    hertz = np.zeros((64, 64))
+    for (y, x), rate in zip([(17, 17), (18, 46), (46, 31)], rates, strict=True):
+        hertz[np.hypot(rows - y, columns - x) < 12] = rate
+    phase = 2 * np.pi * (hertz * np.arange(400)[:, None, None] / 200 + columns / 25)
+    phase += 12 * gaussian_filter(rng.normal(size=hertz.shape), 2)
+    frames = 1800 + (hertz > 0) * 60 * np.sin(phase) + rng.normal(0, 20, phase.shape)
+    labels = segment(frames.astype(np.uint16), 4, random_state=0)
+    assert adjusted_rand_score(hertz.ravel(), labels.ravel()) > 0.85
 
 
 def test_per_frame_follows_a_moving_edge():

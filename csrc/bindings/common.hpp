@@ -25,6 +25,7 @@ void require_shape(const py::array& array, const Shape& shape, const char* name)
 // Threads for a computation that runs with the GIL released, and that Ctrl-C cancels.
 Workers interruptible(int threads);
 
+void bind_patches(py::module_& module);
 void bind_lds_scores(py::module_& module);
 void bind_lds_states(py::module_& module);
 void bind_lds_learning(py::module_& module);

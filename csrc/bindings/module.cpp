@@ -30,6 +30,7 @@ Workers interruptible(int threads) {
 }  // namespace dtcore
 
 PYBIND11_MODULE(DTCORE_MODULE, module) {
+  dtcore::bind_patches(module);
   dtcore::bind_lds_scores(module);
   dtcore::bind_lds_states(module);
   dtcore::bind_lds_learning(module);

@@ -49,7 +49,9 @@ def new_estimator(
 ) -> Any:
     job, own_method = _choose(task, method and method.lower())
     model = getattr(dtcore, job.estimator)(**given(method=own_method))
-    model.set_params(reader=reading.reader(), n_jobs=running.jobs, random_state=running.seed)
+    model.set_params(
+        reader=reading.reader(as_stored=True), n_jobs=running.jobs, random_state=running.seed
+    )
     model.set_params(
         on_error=on_error(running.skip_bad), **given(**{job.states_option: features.states})
     )
@@ -63,10 +65,8 @@ def new_estimator(
         cache=running.cache, **{f"features__{k}": v for k, v in given(**sizes).items()}
     )
     if options := features.patch_options():
-        from dtcore.features.transformers import default_patches
-
         model.set_params(features__patches=None)  # makes the default features explicit
-        model.features.patches = replace(default_patches(model.features.n_states), **options)
+        model.features.patches = replace(model.features.default_patches(), **options)
     return model
 
 

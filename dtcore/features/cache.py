@@ -3,7 +3,7 @@
 import hashlib
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 from zipfile import BadZipFile
 
 import numpy as np
@@ -14,13 +14,14 @@ from dtcore.features.reading import Header, ReadSpec
 from dtcore.lds.mixture import Mixture
 from dtcore.lds.stack import Stack
 from dtcore.support.atomic import atomic_write
+from dtcore.support.checks import Array
 from dtcore.video.source import VideoSource
 from dtcore.video.timing import is_same_rate
 
 
 class ClipModel(NamedTuple):
-    mixture: Mixture
-    peak: float  # the clip's brightest value, with white at 1
+    mixtures: list[Mixture | None]  # one for each scale, unless nothing moves at that scale
+    peak: float  # the clip's highest level, with white at 1
 
 
 class Cache:
@@ -34,7 +35,13 @@ class Cache:
             return
         folder = Path(batch.options.cache)
         folder.mkdir(parents=True, exist_ok=True)
-        settings = dtcore.__version__, batch.options.reader or spec.reader, spec.color, config
+        settings = (
+            dtcore.__version__,
+            batch.options.reader or spec.reader,
+            spec.color,
+            spec.trim_bars,
+            config,
+        )
         contents = batch.map(lambda s: (_stamps(s), s.digest()), "Hashing clips", in_process=True)
         for i, (stamps, digest) in contents.items():
             # The model's rate comes from the other clips, so it counts only where it has effect.
@@ -51,11 +58,12 @@ class Cache:
                 suppress(OSError, ValueError, EOFError, KeyError, BadZipFile),
                 path.open("rb") as f,
             ):
-                entry = np.load(f)["entry"]
-                stack = Stack(*(entry[name] for name in Stack._fields))
-                models[i] = ClipModel(
-                    Mixture.from_stack(stack, entry["weights"]), entry["peak"].item()
-                )
+                entry = np.load(f)
+                peak, *present = entry["summary"]
+                mixtures = [
+                    _mixture(entry[f"scale{k}"]) if has else None for k, has in enumerate(present)
+                ]
+                models[i] = ClipModel(mixtures, float(peak))
         return models
 
     def write(self, index: int, model: ClipModel) -> None:
@@ -64,14 +72,22 @@ class Cache:
         path, stamps = self._entries[index]
         if _stamps(self._sources[index]) != stamps:  # it changed while it was being read
             return
-        # One record is several times quicker to read than an array for each part.
-        parts: dict[str, Any] = model.mixture.stack._asdict() | {
-            "weights": model.mixture.weights,
-            "peak": model.peak,
-        }
-        layout = [(name, float, np.shape(part)) for name, part in parts.items()]
+        records = {f"scale{k}": _record(each) for k, each in enumerate(model.mixtures) if each}
+        records["summary"] = np.array([model.peak, *map(bool, model.mixtures)])
         with atomic_write(path) as draft:
-            np.savez(draft, entry=np.array(tuple(parts.values()), layout))
+            np.savez(draft, **records)  # type: ignore[arg-type]
+
+
+def _record(mixture: Mixture) -> Array:
+    """One record is several times quicker to read than an array for each part."""
+    parts = mixture.stack._asdict() | {"weights": mixture.weights}
+    return np.array(
+        tuple(parts.values()), [(name, float, part.shape) for name, part in parts.items()]
+    )
+
+
+def _mixture(record: Array) -> Mixture:
+    return Mixture.from_stack(Stack(*(record[name] for name in Stack._fields)), record["weights"])
 
 
 def _stamps(source: VideoSource) -> list[tuple[int, int]]:

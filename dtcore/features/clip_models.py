@@ -1,6 +1,7 @@
 """A small mixture for each clip, learned alone: the first stage of all training."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Self
 
@@ -12,22 +13,26 @@ from dtcore.features.reading import ReadSpec, read_headers
 from dtcore.lds.em import fit_mixture
 from dtcore.lds.mixture import Mixture
 from dtcore.support.checks import Array, Seed, as_generator
-from dtcore.video.patches import PatchExtractor, patch_blocks
+from dtcore.video.patch_block import PatchBlock
+from dtcore.video.patches import PatchBudget, PatchExtractor, Scale, patch_blocks
+from dtcore.video.reader import VideoReader
 from dtcore.video.source import VideoSource
 from dtcore.video.stream import FrameStream
 
 
 @dataclass(frozen=True)
 class ClipModelConfig:
-    """Everything besides the frames that a clip's mixture depends on.
+    """Everything besides the frames that a clip's mixture at one scale depends on.
 
     Attributes
     ----------
     n_patches
         The size of the sample that a clip is learned from.
+    budget
+        Which patches that sample is drawn from. By default all that move.
     floor
         The least variance, as a share of the patches' temporal variance.
-    tolerance
+    tolerance, max_iter
         Looser than EM's own, since HEM goes on from here.
     """
 
@@ -36,8 +41,10 @@ class ClipModelConfig:
     n_states: int
     seed: int
     n_patches: int
+    budget: PatchBudget | None = None
     floor: float = 1e-3
     tolerance: float = 3e-3
+    max_iter: int = 100
 
     @classmethod
     def of(cls, patches: PatchExtractor, n_components: int, n_states: int, seed: Seed) -> Self:
@@ -48,66 +55,101 @@ class ClipModelConfig:
         # Without a seed, reruns can still share the cache.
         return cls(patches, n_components, n_states, int(seed or 0), n_patches)
 
-    def learn(self, stream: FrameStream) -> ClipModel:
-        rng = np.random.default_rng(self.seed)
-        Y, peak = sample_patches(self.patches, stream, self.n_patches, rng)
-        fit = fit_mixture(
-            Y,
-            min(self.n_components, len(Y)),
-            self.n_states,
-            tol=self.tolerance,
-            floor=self.floor * float(Y.var(axis=1).mean()) or None,
-            n_jobs=stream.threads,
-            random_state=rng,
-            progress=False,
+    @property
+    def scale(self) -> Scale:
+        return Scale(self.patches, self.budget)
+
+    def learn(self, stream: FrameStream) -> Mixture:
+        """`learn_clip` for this scale alone."""
+        (mixture,) = learn_clip([self], stream).mixtures
+        assert mixture  # a clip with no patch at its first scale is refused
+        return mixture
+
+
+class PatchSample:
+    """Up to `n_patches` patches, drawn evenly from blocks that are given one after another."""
+
+    def __init__(self, config: ClipModelConfig) -> None:
+        self._config, self._rng = config, np.random.default_rng(config.seed)
+        self._keys = np.empty(0)
+        self.patches: Array | None = None
+
+    def add(self, block: PatchBlock) -> None:
+        n_old, Y = len(self._keys), block.sequences
+        keys = np.concatenate([self._keys, self._rng.random(len(Y))])
+        best = np.sort(np.argsort(keys)[: self._config.n_patches])
+        new = (
+            Y.take(best[best >= n_old] - n_old).frames(single=True).reshape(-1, block.size[0], Y.m)
         )
-        return ClipModel(fit.mixture, peak)
+        old = [] if self.patches is None else [self.patches[best[best < n_old]]]
+        self._keys, self.patches = keys[best], np.concatenate([*old, new])
+
+    def fit(self, threads: int) -> Mixture | None:
+        config, Y = self._config, self.patches
+        if Y is None or not len(Y):
+            return None
+        return fit_mixture(
+            Y,
+            min(config.n_components, len(Y)),
+            config.n_states,
+            max_iter=config.max_iter,
+            tol=config.tolerance,
+            floor=config.floor * float(Y.var(axis=1).mean()) or None,
+            n_jobs=threads,
+            random_state=self._rng,
+            progress=False,
+        ).mixture
 
 
-def sample_patches(
-    patches: PatchExtractor, stream: FrameStream, count: int, rng: np.random.Generator
-) -> tuple[Array, float]:
-    """Up to `count` patches drawn evenly from the whole video in one pass, and the video's peak."""
-    keys, kept, peak = np.empty(0), None, 0.0
-    for block in patch_blocks(patches, stream):
-        n_old, Y = len(keys), block.sequences
-        keys = np.concatenate([keys, rng.random(len(Y))])
-        best = np.sort(np.argsort(keys)[:count])
-        new = Y.take(best[best >= n_old] - n_old).frames(single=True)
-        new = new.reshape(-1, patches.size[0], Y.m)
-        kept = new if kept is None else np.concatenate([kept[best[best < n_old]], new])
-        keys, peak = keys[best], max(peak, block.peak)
-    assert kept is not None
-    return kept, peak
+def learn_clip(configs: Sequence[ClipModelConfig], stream: FrameStream) -> ClipModel:
+    """A mixture for each scale, in one pass and in constant memory."""
+    samples, peak = list(map(PatchSample, configs)), 0.0
+    for blocks in patch_blocks([config.scale for config in configs], stream):
+        peak = max(peak, blocks[0].peak)
+        for sample, block in zip(samples, blocks, strict=True):
+            sample.add(block)
+    return ClipModel([sample.fit(stream.threads) for sample in samples], peak)
 
 
 def learn_clips(
-    batch: ClipBatch, config: ClipModelConfig, spec: ReadSpec | None = None
-) -> tuple[ReadSpec, dict[int, Mixture]]:
-    """Each good clip's mixture, and how clips are read: by `spec`, or else as suits these."""
+    batch: ClipBatch, configs: Sequence[ClipModelConfig], spec: ReadSpec | None = None
+) -> tuple[ReadSpec, list[dict[int, Mixture]]]:
+    """How clips are read, and for each scale the mixtures of the good clips that move at it.
+
+    They are read by `spec`, or else as suits them.
+    """
+    patches, is_training = configs[0].patches, spec is None
     reader = batch.options.reader or (spec.reader if spec else None)
-    headers = read_headers(batch, reader) if spec is None or batch.options.cache else {}
-    spec = spec or ReadSpec.suiting(headers, reader, config.patches.max_side)
+    # Grey patches cost no more from colour frames, so files are then read in whatever they hold.
+    default_reader = VideoReader(gray=None) if patches.gray else None
+    headers = (
+        read_headers(batch, reader or default_reader) if is_training or batch.options.cache else {}
+    )
+    spec = spec or replace(ReadSpec.suiting(headers, reader, patches.max_side), trim_bars=True)
     if batch.will_raise:  # skip the long work, but name the short and the still clips too
-        batch.map(partial(_find_a_patch, spec, config.patches), "Checking clips")
+        batch.map(partial(_find_a_patch, spec, configs[0].scale), "Checking clips")
     batch.check()
 
-    cache = Cache(batch, spec, config, headers)
+    cache = Cache(batch, spec, configs, headers)
     models = cache.read()
     missing = [i for i in batch.good if i not in models]
-    learn = partial(_learn, spec, config)
+    learn = partial(_learn, spec, configs)
     models |= batch.map(learn, "Learning clips", among=missing, on_result=cache.write)
-    if models:
+    depends_on_scale = patches.normalize != "contrast" or bool(patches.min_motion)
+    if models and (spec.peak or (is_training and depends_on_scale)):
         spec = spec.on_scale_of(batch, {i: model.peak for i, model in models.items()})
     batch.check()
-    return spec, {i: models[i].mixture for i in batch.good}
+    return spec, [
+        {i: mixture for i in batch.good if (mixture := models[i].mixtures[scale])}
+        for scale in range(len(configs))
+    ]
 
 
-def _learn(spec: ReadSpec, config: ClipModelConfig, source: VideoSource) -> ClipModel:
+def _learn(spec: ReadSpec, configs: Sequence[ClipModelConfig], source: VideoSource) -> ClipModel:
     with spec.open(source) as stream:
-        return config.learn(stream)
+        return learn_clip(configs, stream)
 
 
-def _find_a_patch(spec: ReadSpec, patches: PatchExtractor, source: VideoSource) -> None:
+def _find_a_patch(spec: ReadSpec, scale: Scale, source: VideoSource) -> None:
     with spec.open(source) as stream:
-        any(len(block.positions) for block in patch_blocks(patches, stream))
+        any(len(block) for (block,) in patch_blocks([scale], stream))

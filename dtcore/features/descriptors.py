@@ -1,16 +1,21 @@
-"""Descriptors: ways to split each codeword's count by what else is known of its patches.
+"""Descriptors: what else is known of a patch, besides the codewords that it matches.
 
 Contrast normalisation removes how much a patch moves, its static detail and its colour. A
-descriptor puts one of them back, by sharing each patch among a few bins.
+descriptor puts one such thing back, as a value from 0 to 1 that is shared among a few bins.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Protocol
 
 import numpy as np
 
+from dtcore._native import patches_core
 from dtcore.support.checks import Array
-from dtcore.video.patches import PatchBlock
+from dtcore.video.patch_block import PatchBlock
+
+# Differences of colour, as weights of red, green and blue.
+REDNESS, BLUENESS = (1.0, -1.0, 0.0), (-0.5, -0.5, 1.0)
 
 
 class Descriptor(Protocol):
@@ -23,10 +28,15 @@ class Descriptor(Protocol):
 
     @property
     def weight(self) -> float:
-        """Its share of the whole histogram, relative to the other descriptors."""
+        """Its share of a histogram in which it stands beside other descriptors."""
 
-    def bins(self, patches: PatchBlock, peak: float) -> Array:
-        """Each patch's share of each bin, (N, n_bins). `peak` counts as full brightness."""
+    def values(self, patches: PatchBlock, level: Array | float) -> Array:
+        """One for each patch, from 0 to 1. `level` counts as full brightness."""
+
+
+def soft_bins(values: Sequence[Array], descriptors: Sequence[Descriptor], joint: bool) -> Array:
+    """Each patch's share of the descriptors' bins: side by side, or of their every combination."""
+    return patches_core.soft_bins(np.array(values), [each.n_bins for each in descriptors], joint)
 
 
 @dataclass(frozen=True)
@@ -37,15 +47,15 @@ class Count:
     n_bins: ClassVar[int] = 1
     weight: ClassVar[float] = 1.0
 
-    def bins(self, patches: PatchBlock, peak: float) -> Array:
-        return np.ones((len(patches.positions), 1), np.float32)
+    def values(self, patches: PatchBlock, level: Array | float) -> Array:
+        return np.zeros(len(patches))
 
 
 @dataclass(frozen=True)
 class Contrast:
     """The size of the patch's "motion" or static "detail", on a logarithmic scale.
 
-    The bins span `octaves` of standard deviation, upward from `lowest` times the peak.
+    The bins span `octaves` of standard deviation, upward from `lowest` times the level.
     """
 
     name: str
@@ -54,46 +64,69 @@ class Contrast:
     lowest: float = 1 / 256
     octaves: float = 6
 
-    def bins(self, patches: PatchBlock, peak: float) -> Array:
-        variance = patches.motion if self.name == "motion" else patches.detail
-        octave = np.log2(variance / (self.lowest * peak) ** 2 + 0.1) / 2
-        return soft_bins(octave / self.octaves, self.n_bins)
+    def values(self, patches: PatchBlock, level: Array | float) -> Array:
+        variance = patches.motion if self.name == "motion" else patches.appearance.detail
+        return np.log2(variance / (self.lowest * level) ** 2 + 0.1) / (2 * self.octaves)
 
 
 @dataclass(frozen=True)
 class Brightness:
-    """The patch's mean. It changes with the light, so it counts for less."""
+    """The patch's mean."""
 
     name: ClassVar[str] = "brightness"
-    n_bins: int = 5
-    weight: float = 0.35
+    n_bins: int = 4
+    weight: float = 1.0
 
-    def bins(self, patches: PatchBlock, peak: float) -> Array:
-        return soft_bins(patches.color.mean(axis=1) / peak, self.n_bins)
+    def values(self, patches: PatchBlock, level: Array | float) -> Array:
+        return patches.appearance.color.mean(axis=1) / level
+
+
+@dataclass(frozen=True)
+class Flow:
+    """How far the patch's change is that of a rigid thing that moves."""
+
+    name: ClassVar[str] = "flow"
+    n_bins: int = 4
+    weight: float = 1.0
+
+    def values(self, patches: PatchBlock, level: Array | float) -> Array:
+        return patches.appearance.flow
 
 
 @dataclass(frozen=True)
 class Hue:
-    """A mix of red, green and blue, relative to the brightness, or to `darkest` if that is more."""
+    """A `mix` of the patch's mean red, green and blue, relative to its brightness.
+
+    The bins span `spread` either side of grey. A patch that is darker than `darkest` times the
+    level counts as that bright.
+    """
 
     name: str
     mix: tuple[float, float, float]
     n_bins: int = 5
     weight: float = 1.0
+    spread: float = 1.0
     darkest: float = 0.05
 
-    def bins(self, patches: PatchBlock, peak: float) -> Array:
-        brightness = np.maximum(np.abs(patches.color.mean(axis=1)), self.darkest * peak)
-        return soft_bins(0.5 + patches.color @ self.mix / brightness, self.n_bins)
+    def values(self, patches: PatchBlock, level: Array | float) -> Array:
+        color = patches.rgb
+        brightness = np.maximum(np.abs(color.mean(axis=1)), self.darkest * level)
+        return 0.5 + color @ self.mix / (2 * self.spread * brightness)
 
 
-def default_descriptors(color: bool) -> tuple[Descriptor, ...]:
-    grey = Contrast("motion"), Contrast("detail"), Brightness()
-    hues = Hue("redness", (0.5, -0.5, 0.0)), Hue("blueness", (-0.25, -0.25, 0.5))
-    return (*grey, *hues) if color else grey
+@dataclass(frozen=True)
+class HueOfChange:
+    """A `mix` of red, green and blue in what changes, such as a flame, and not in what lies behind.
 
+    The bins span `spread` either side of grey. Changes below `noise` times the level count as grey.
+    """
 
-def soft_bins(values: Array, count: int) -> Array:
-    """Each value of [0, 1], shared between the two nearest of `count` evenly spaced levels."""
-    at = np.clip(values, 0, 1).astype(np.float32) * (count - 1)
-    return np.maximum(1 - np.abs(at - np.arange(count, dtype=np.float32)[:, None]), 0).T
+    name: str
+    mix: tuple[float, float, float]
+    n_bins: int = 3
+    weight: float = 1.0
+    spread: float = 0.25
+    noise: float = 1 / 128
+
+    def values(self, patches: PatchBlock, level: Array | float) -> Array:
+        return 0.5 + patches.color_slopes(self.noise) @ self.mix / (2 * self.spread)

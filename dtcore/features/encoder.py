@@ -2,20 +2,27 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from dtcore.features.batch import ClipBatch
 from dtcore.features.maps import PatchMaps
 from dtcore.features.reading import ReadSpec
-from dtcore.features.scoring import PatchScorer, ScoredPatches
+from dtcore.features.scoring import PatchScorer, ScoredPatches, scored_blocks
 from dtcore.support.checks import Array
 from dtcore.video.source import VideoSource
 from dtcore.video.stream import FrameStream
 
 #: Given a clip's row, a head's scores (outputs,) and each column's term in them (columns, outputs).
 Explainer: TypeAlias = Callable[[Array], tuple[Array, Array]]
+
+
+class Blocks(NamedTuple):
+    """How the columns of rows divide into blocks, and what each is worth before any training."""
+
+    widths: tuple[int, ...]
+    shares: tuple[float, ...]
 
 
 class Encoder(ABC):
@@ -26,6 +33,15 @@ class Encoder(ABC):
     @abstractmethod
     def encode_batch(self, batch: ClipBatch) -> Array:
         """The rows of the clips that turn out to be good."""
+
+    @property
+    def layout(self) -> Blocks | None:
+        """How a row divides into blocks that a head may weigh, if it does."""
+        return None
+
+    def columns_if_grey(self) -> Array | None:
+        """Where each column's count would be if the clip had no colour, if that can be known."""
+        return None
 
     @abstractmethod
     def describe(self) -> dict[str, Any]:
@@ -43,7 +59,10 @@ class Encoder(ABC):
 class PatchEncoder(Encoder):
     """An encoder that reduces the stream of scored patches."""
 
-    scorer: PatchScorer
+    @property
+    @abstractmethod
+    def scorers(self) -> list[PatchScorer]:
+        """One for each scale, finest first."""
 
     @abstractmethod
     def encode(self, source: VideoSource) -> Array:
@@ -54,13 +73,13 @@ class PatchEncoder(Encoder):
         batch.check()
         return np.array(list(rows.values()))
 
-    def blocks(self, stream: FrameStream) -> Iterator[ScoredPatches]:
-        peak = 0.0
-        for block in self.scorer.blocks(stream):
-            peak = max(peak, block.patches.peak)
-            yield block
-        self.spec.check_scale(stream.name, peak)
+    def blocks(self, stream: FrameStream) -> Iterator[list[ScoredPatches]]:
+        level = 0.0
+        for blocks in scored_blocks(self.scorers, stream):
+            level = max(level, blocks[0].patches.peak)
+            yield blocks
+        self.spec.check_scale(stream.name, level)
 
     def describe(self) -> dict[str, Any]:
-        textures = self.scorer.textures.stack
-        return {"states": textures.n, "channels": textures.m, "patches": vars(self.scorer.patches)}
+        textures, patches = self.scorers[0].textures.stack, self.scorers[0].patches
+        return {"states": textures.n, "channels": textures.m, "patches": vars(patches)}

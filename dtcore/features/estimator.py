@@ -31,10 +31,10 @@ _SHARED_DOCS = {
     "on_error": """{"raise", "skip"}, default="raise"
     "raise" gives one error that names every clip that cannot be used. "skip" warns of each and
     goes on without it; its answer keeps its place, and is NaN, None or -1.""",
-    "features": """transformer, optional
-    Any scikit-learn transformer of videos; by default `TextureFeatures()`. To reuse a fitted one,
-    wrap it in scikit-learn's `FrozenEstimator`.""",
-    "features_": """transformer
+    "features": """transformer or list of transformers, optional
+    Any scikit-learn transformer of videos, or several to combine; by default `TextureFeatures()`.
+    To reuse a fitted one, wrap it in scikit-learn's `FrozenEstimator`.""",
+    "features_": """transformer or list of transformers
     The fitted copy of `features`.""",
     "videos": """list of paths, Videos or arrays
     Each array is (T, H, W) or (T, H, W, 3). One stacked array will do too.""",
@@ -101,16 +101,17 @@ class VideoEstimator(BaseEstimator):
         names = {field.name for field in fields(RunOptions)}
         return RunOptions(**{name: value for name, value in vars(self).items() if name in names})
 
-    def _batch(self, videos: Videos) -> ClipBatch:
-        return ClipBatch(videos, self._options())
+    def _batch(self, videos: Videos, *, several_passes: bool = False) -> ClipBatch:
+        """For `several_passes`, iterators of frames are read into memory."""
+        videos = video_list(videos)
+        return ClipBatch(map(rereadable, videos) if several_passes else videos, self._options())
 
     def _source(self, video: VideoLike) -> VideoSource:
         options = self._options()
         return open_video(video, options.reader, n_jobs=options.n_jobs)
 
     def _training_batch(self, videos: Videos) -> ClipBatch:
-        """Training makes several passes, so iterators are read into memory."""
-        return self._batch(map(rereadable, video_list(videos)))
+        return self._batch(videos, several_passes=True)
 
     def _note_skipped(self, batch: ClipBatch) -> None:
         self.skipped_ = np.array(sorted(batch.faults), int)

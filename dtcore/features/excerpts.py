@@ -7,7 +7,6 @@ import numpy as np
 from dtcore.features.reading import ReadSpec
 from dtcore.support.checks import Array
 from dtcore.video.framing import Framing
-from dtcore.video.scale import frame_peaks
 from dtcore.video.source import VideoSource
 
 _LEAST_SHAPE = (4, 5, 5)  # frames, rows, columns
@@ -20,6 +19,7 @@ class Excerpts:
     spec: ReadSpec
     n_frames: int
     most: int = 4
+    most_gain: float = 8
 
     def read(self, source: VideoSource) -> Array:
         """(excerpts, frames, H, W), in float32 with white at 1."""
@@ -38,13 +38,18 @@ class Excerpts:
                 f"{source.name} is too short or too small: its frames, rows and columns are "
                 f"{kept[0].shape}, and must be at least {_LEAST_SHAPE}"
             )
-        clip = (np.stack(kept) / stream.white).astype(np.float32)
-        self.spec.check_scale(source.name, peak_of(clip))
-        return clip
+        return self.on_scale((np.stack(kept) / stream.white).astype(np.float32))
+
+    def on_scale(self, clip: Array) -> Array:
+        """The clip, brought to the training clips' level if no change of light explains its own."""
+        gain = (self.spec.peak or 0) / level_of(clip)
+        is_far = gain > self.most_gain or 0 < gain < 1 / self.most_gain
+        return clip * np.float32(gain) if is_far else clip
 
 
-def peak_of(clip: Array) -> float:
-    return float(frame_peaks(clip, white=1).max())
+def level_of(clip: Array) -> float:
+    """Nearly the brightest value, which a stuck pixel cannot raise."""
+    return float(np.quantile(np.abs(clip[:, ::4]), 0.99) or np.abs(clip).max())
 
 
 def whole_frames(clip: Array, size: tuple[int, int]) -> Array:

@@ -1,118 +1,181 @@
-"""Histograms of the codewords that a clip's patches match (section 5.4 of the HEM paper).
-
-A clip is first reduced to *counts*, (codewords, bins), with the bins of all the descriptors side
-by side. Counts add up over patches, so those of any stretch or place cost nothing more.
-"""
+"""Histograms of a clip's patches, at one or more scales (after section 5.4 of the HEM paper)."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from math import prod
 from typing import Any, Self
 
 import numpy as np
 
-from dtcore.features.descriptors import Descriptor
-from dtcore.features.encoder import Explainer, PatchEncoder
-from dtcore.features.maps import PatchMaps, sum_over_time
+from dtcore.features.encoder import Blocks, Explainer, PatchEncoder
+from dtcore.features.maps import PatchMaps, average_over_time
 from dtcore.features.reading import ReadSpec
 from dtcore.features.scoring import PatchScorer, ScoredPatches
+from dtcore.features.tables import CodewordTable, Table
 from dtcore.support.checks import Array
 from dtcore.video.source import VideoSource
 from dtcore.video.timing import stretch_of
 
 
 @dataclass(frozen=True, eq=False)
+class ScaleTables:
+    """The codebook of one scale, and the tables that its patches are counted in."""
+
+    scorer: PatchScorer
+    tables: tuple[Table, ...]
+
+    def shares(self, block: ScoredPatches, peak: float | None) -> list[tuple[Array, Array]]:
+        """Each patch's share of the rows and of the columns of each table."""
+        level = peak or block.patches.level
+        descriptors = {each for table in self.tables for each in table.descriptors}
+        values = {each: each.values(block.patches, level) for each in descriptors}
+        return [table.shares(block, values) for table in self.tables]
+
+
+@dataclass(frozen=True, eq=False)
 class HistogramEncoder(PatchEncoder):
     """The fitted part of `BagOfSystems` and `TextureFeatures`.
 
-    Attributes
-    ----------
-    idf
-        A weight for each codeword.
-    square_root
-        Whether rows are the square roots of histograms, or histograms.
+    A clip's *counts* are the cells of all the tables in one vector. Its row is their histogram, or
+    with `square_root` the square root of that.
     """
 
     spec: ReadSpec
-    scorer: PatchScorer
-    descriptors: tuple[Descriptor, ...]
-    idf: Array
+    scales: tuple[ScaleTables, ...]
     square_root: bool
+
+    @property
+    def scorers(self) -> list[PatchScorer]:
+        return [scale.scorer for scale in self.scales]
+
+    @property
+    def tables(self) -> list[Table]:
+        return [table for scale in self.scales for table in scale.tables]
+
+    @property
+    def block_widths(self) -> tuple[int, ...]:
+        return tuple(prod(table.shape) for table in self.tables)
+
+    @property
+    def layout(self) -> Blocks:
+        return Blocks(self.block_widths, tuple(table.weight for table in self.tables))
+
+    def columns_if_grey(self) -> Array | None:
+        if not (self.spec.color and self.scorers[0].patches.gray):
+            return None
+        starts = np.cumsum([0, *self.block_widths])
+        return np.concatenate(
+            [s + t.cells_if_grey() for s, t in zip(starts, self.tables, strict=False)]
+        )
 
     def encode(self, source: VideoSource) -> Array:
         return self.row(self.counts(source))
 
     def counts(self, source: VideoSource) -> Array:
         with self.spec.open(source) as stream:
-            return np.asarray(sum(_count(b, self._bins(b)) for b in self.blocks(stream)))
+            return np.asarray(sum(self._count(self._shares(each)) for each in self.blocks(stream)))
 
     def row(self, counts: Array) -> Array:
-        weighted = (counts * self.idf[:, None] * self._bin_weights).ravel()
-        histogram = weighted / weighted.sum()
+        weighted = [
+            (table.weight, table.weighted(cells)) for table, cells in self._by_table(counts)
+        ]
+        histogram = np.concatenate(
+            [cells.ravel() * (w / (cells.sum() or 1)) for w, cells in weighted]
+        )
+        histogram /= histogram.sum()
         return np.sqrt(histogram) if self.square_root else histogram
 
     def with_idf_of(self, counts: Array) -> Self:
         """Weighs codewords by eq. 41, smoothed so that none gets 0 or infinity.
 
-        `counts` are those of the training clips, (clips, codewords, bins).
+        `counts` are those of the training clips. A codeword occurs where its count is at least 1/2.
         """
-        n_clips = np.sum(counts.sum(axis=2) / len(self.descriptors) >= 0.5, axis=0)
-        return replace(self, idf=np.log((len(counts) + 2) / (n_clips + 1)))
+        changed: dict[Table, Table] = {}
+        for table, cells in self._by_table(counts):
+            if isinstance(table, CodewordTable):
+                n_clips = np.sum(cells.sum(axis=2) / len(table.descriptors) >= 0.5, axis=0)
+                changed[table] = replace(table, idf=np.log((len(counts) + 2) / (n_clips + 1)))
+        scales = (
+            replace(s, tables=tuple(changed.get(t, t) for t in s.tables)) for s in self.scales
+        )
+        return replace(self, scales=tuple(scales))
 
-    def codeword_usage(self, rows: Array) -> Array:
-        """Each codeword's share of each of some rows, (clips, codewords)."""
-        histograms = rows**2 if self.square_root else rows
-        return histograms.reshape(len(rows), len(self.idf), -1).sum(axis=2)
+    def codeword_usage(self, histograms: Array) -> Array:
+        """How much each of some clips holds of each codeword of the finest scale."""
+        return next(self._by_table(histograms))[1].sum(axis=2)
 
     def column_names(self) -> list[str]:
-        bins = [
-            f"_{d.name}{i}" if d.name else "" for d in self.descriptors for i in range(d.n_bins)
+        prefixes = [f"scale{i}_" if len(self.scales) > 1 else "" for i in range(len(self.scales))]
+        pairs = zip(prefixes, self.scales, strict=True)
+        return [
+            prefix + name for prefix, s in pairs for table in s.tables for name in table.names()
         ]
-        return [f"codeword{k}{name}" for k in range(len(self.idf)) for name in bins]
 
     def describe(self) -> dict[str, Any]:
-        return {"codewords": len(self.idf)} | super().describe()
+        sides = [scorer.patches.max_side for scorer in self.scorers]
+        return {"codewords": len(self.scorers[0].textures), "scales": sides} | super().describe()
 
     def stretches(self, source: VideoSource, seconds: float) -> Iterator[Array | None]:
         """A patch belongs to the stretch in which its middle lies."""
         with self.spec.open(source) as stream:
-            if seconds < (step := self.scorer.patches.step[0] / stream.known_fps()):
+            patches = self.scorers[0].patches
+            if seconds < (step := patches.step[0] * patches.time_factor / stream.known_fps()):
                 raise ValueError(
                     f"every must be at least a patch's step, {step:.3g} s, not {seconds}"
                 )
-            current, counts = 0, np.zeros((len(self.idf), len(self._bin_weights)))
-            for block in self.blocks(stream):
-                stretch, bins = stretch_of(block.patches.times, seconds), self._bins(block)
+            current, counts = 0, np.zeros(sum(self.block_widths))
+            for blocks in self.blocks(stream):
+                shares, last = self._shares(blocks), blocks[0].patches.windows.times[-1]
                 while True:
-                    counts = counts + _count(block, bins, stretch == current)
-                    if current >= stretch_of(block.patches.last_time, seconds):
+                    inside = [stretch_of(b.patches.times, seconds) == current for b in blocks]
+                    counts += self._count(shares, inside)
+                    if current >= stretch_of(last, seconds):
                         break
                     yield self.row(counts) if counts.any() else None
                     current, counts = current + 1, np.zeros_like(counts)
             yield self.row(counts) if counts.any() else None
 
     def locate(self, source: VideoSource, explain: Explainer) -> PatchMaps:
-        """To first order a score is a sum over columns, and a column's patches share its term."""
+        """To first order a score is a sum over cells, and a cell's patches share its term."""
         counts = self.counts(source)
         scores, terms = explain(self.row(counts))
-        n_patches = counts.sum() / len(self.descriptors)
-        per_patch = terms * n_patches / np.maximum(counts, 1e-30).reshape(-1, 1)
+        # For each table, (rows, columns, outputs): its terms, were all of the clip in one cell.
+        worths = []
+        for (table, cells), (_, own) in zip(*map(self._by_table, (counts, terms.T)), strict=True):
+            mass = cells.sum() / (len(table.descriptors) if isinstance(table, CodewordTable) else 1)
+            worths.append(np.moveaxis(own * mass / np.maximum(cells, 1e-30), 0, -1))
 
-        def patch_scores(block: ScoredPatches) -> Array:
-            by_bin = block.responsibilities @ per_patch.reshape(len(counts), -1)
-            by_bin = by_bin.reshape(len(by_bin), counts.shape[1], len(scores))
-            return scores - terms.sum(axis=0) + np.einsum("nb,nbt->nt", self._bins(block), by_bin)
+        def patch_terms(scale: int, block: ScoredPatches) -> Array:
+            first = sum(len(each.tables) for each in self.scales[:scale])
+            pairs = zip(
+                self.scales[scale].shares(block, self.spec.peak), worths[first:], strict=False
+            )
+            return np.sum(
+                [np.einsum("nc,nct->nt", c, np.tensordot(r, w, 1)) for (r, c), w in pairs], 0
+            )
 
         with self.spec.open(source) as stream:
-            return sum_over_time(self.scorer, stream, patch_scores)
+            local, coverage = average_over_time(self.scorers, stream, patch_terms)
+        return PatchMaps(local + (scores - terms.sum(axis=0))[:, None, None], coverage)
 
-    @property
-    def _bin_weights(self) -> Array:
-        return np.concatenate([np.full(d.n_bins, d.weight) for d in self.descriptors])
+    def _by_table(self, cells: Array) -> Iterator[tuple[Table, Array]]:
+        """Each table, with its part of the last axis of `cells` in its own shape."""
+        parts = np.split(cells, np.cumsum(self.block_widths)[:-1], axis=-1)
+        for table, part in zip(self.tables, parts, strict=True):
+            yield table, part.reshape(*cells.shape[:-1], *table.shape)
 
-    def _bins(self, block: ScoredPatches) -> Array:
-        return np.hstack([d.bins(block.patches, self.spec.peak or 1) for d in self.descriptors])
+    def _shares(self, blocks: list[ScoredPatches]) -> list[list[tuple[Array, Array]]]:
+        """For each scale and table, the patches' shares of the rows, and their weighted columns."""
+        shares = []
+        for scale, block in zip(self.scales, blocks, strict=True):
+            weights = block.patches.weights.astype(np.float32)[:, None]
+            shares.append([(r, weights * c) for r, c in scale.shares(block, self.spec.peak)])
+        return shares
 
-
-def _count(block: ScoredPatches, bins: Array, among: Array | slice = slice(None)) -> Array:
-    weighted = bins[among] * block.weights[among, None].astype(np.float32)
-    return (block.responsibilities[among].T @ weighted).astype(float)
+    @staticmethod
+    def _count(shares: list[list[tuple[Array, Array]]], among: list[Array] | None = None) -> Array:
+        chosen: Any = among or [slice(None)] * len(shares)
+        pairs = zip(shares, chosen, strict=True)
+        return np.concatenate(
+            [(r[i].T @ c[i]).ravel() for scale, i in pairs for r, c in scale], dtype=float
+        )

@@ -10,13 +10,13 @@ from scipy.special import logsumexp
 from dtcore.features.batch import ClipBatch
 from dtcore.features.clip_models import ClipModelConfig, learn_clips
 from dtcore.features.encoder import Encoder, Explainer, PatchEncoder
-from dtcore.features.maps import PatchMaps, sum_over_time
+from dtcore.features.maps import PatchMaps, average_over_time
 from dtcore.features.reading import ReadSpec
-from dtcore.features.scoring import PatchBudget, PatchScorer, ScoredPatches
+from dtcore.features.scoring import PatchScorer, ScoredPatches
 from dtcore.lds.distances import expected_log_likelihood
 from dtcore.lds.mixture import Mixture
 from dtcore.support.checks import Array
-from dtcore.video.patches import PatchExtractor
+from dtcore.video.patches import Scale
 from dtcore.video.source import VideoSource
 
 
@@ -33,24 +33,35 @@ class TagLikelihoods(PatchEncoder):
     weights: Array
 
     @classmethod
-    def of(cls, spec: ReadSpec, patches: PatchExtractor, mixtures: list[Mixture]) -> Self:
-        scorer = PatchScorer(patches, Mixture.pool(mixtures), PatchBudget(), exact=True)
-        return cls(spec, scorer, block_diag(*(mixture.weights for mixture in mixtures)))
+    def of(cls, spec: ReadSpec, scale: Scale, mixtures: list[Mixture | None]) -> Self:
+        """A tag that no clip had has no mixture."""
+        scorer = PatchScorer(
+            scale.patches, Mixture.pool(filter(None, mixtures)), scale.budget, exact=True
+        )
+        return cls(spec, scorer, block_diag(*(each.weights if each else [] for each in mixtures)))
+
+    @property
+    def scorers(self) -> list[PatchScorer]:
+        return [self.scorer]
 
     def encode(self, source: VideoSource) -> Array:
         total, count = np.zeros(len(self.weights)), 0.0
         with self.spec.open(source) as stream:
-            for block in self.blocks(stream):
-                total += block.weights @ self._by_tag(block)
-                count += block.weights.sum()
+            for (block,) in self.blocks(stream):
+                total += block.patches.weights @ self._by_tag(block)
+                count += block.patches.weights.sum()
         return total / count
 
     def locate(self, source: VideoSource, explain: Explainer) -> PatchMaps:
         with self.spec.open(source) as stream:
-            return sum_over_time(self.scorer, stream, self._by_tag)
+            return average_over_time(self.scorers, stream, lambda _, block: self._by_tag(block))
 
     def _by_tag(self, block: ScoredPatches) -> Array:
-        by_tag = [logsumexp(block.scores[:, w > 0], 1, w[w > 0]) for w in self.weights]
+        lowest = block.scores.min(axis=1)  # for a tag with no mixture
+        by_tag = [
+            logsumexp(block.scores[:, w > 0], 1, w[w > 0]) if w.any() else lowest
+            for w in self.weights
+        ]
         return np.stack(by_tag, axis=1)
 
 
@@ -67,7 +78,7 @@ class ClusterLikelihoods(Encoder):
     n_virtual: float
 
     def encode_batch(self, batch: ClipBatch) -> Array:
-        if not (textures := learn_clips(batch, self.config, self.spec)[1]):
+        if not (textures := learn_clips(batch, [self.config], self.spec)[1][0]):
             return np.empty((0, len(self.clusters)))
         sources, n_frames = Mixture.pool(textures.values()), self.config.patches.size[0]
         expected = expected_log_likelihood(

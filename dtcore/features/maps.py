@@ -1,24 +1,26 @@
 """From values at patches to values at pixels."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from scipy.ndimage import gaussian_filter
 
-from dtcore.features.scoring import PatchScorer, ScoredPatches
+from dtcore.features.scoring import PatchScorer, ScoredPatches, scored_blocks
 from dtcore.support.checks import Array
-from dtcore.video.patches import PatchExtractor
+from dtcore.video.patches import PatchExtractor, Scale
 from dtcore.video.stream import FrameStream
+
+_BLUR = 0.04  # of the frame
 
 
 class PatchGrid:
     """The places that patches can take in frames of one shape."""
 
     def __init__(self, patches: PatchExtractor, frame_shape: tuple[int, ...]) -> None:
-        self._frame = np.array(frame_shape[:2])
+        self._frame = np.array(frame_shape[:2]) / Scale(patches).factor(frame_shape)
         self._size, self._step = np.array(patches.size[1:]), np.array(patches.step[1:])
-        self.shape = tuple((self._frame - self._size) // self._step + 1)
+        self.shape = tuple((self._frame.astype(int) - self._size) // self._step + 1)
 
     def total(self, positions: Array, values: Array) -> Array:
         """The sum of `values` (N, k) at each place, (k, rows, columns)."""
@@ -31,7 +33,7 @@ class PatchGrid:
         sigma = share * np.sqrt(np.prod(self._frame)) / self._step
         return gaussian_filter(maps, sigma, truncate=3, axes=(-2, -1))
 
-    def to_pixels(self, maps: Array, shape: tuple[int, ...]) -> Array:
+    def to_pixels(self, maps: Array, shape: Sequence[int]) -> Array:
         """Interpolates (k, rows, columns) to the pixels of the frame, were it of `shape`."""
         rows, columns = (self._interpolation(axis, shape[axis]) for axis in (0, 1))
         return rows @ maps @ columns.T
@@ -43,22 +45,34 @@ class PatchGrid:
 
 
 class PatchMaps(NamedTuple):
-    """Values at each place that a patch can take."""
+    """Maps at the video's own size."""
 
-    grid: PatchGrid
-    sums: Array  # (k, rows, columns), over time
-    counts: Array  # (rows, columns): how many patches were summed
-    frame_size: tuple[int, int]  # of the video before it was shrunk
+    values: Array  # (k, H, W)
+    coverage: Array  # (H, W): how much moves near each pixel, as a share of the most anywhere
 
 
-def sum_over_time(
-    scorer: PatchScorer, stream: FrameStream, values: Callable[[ScoredPatches], Array]
+def average_over_time(
+    scorers: Sequence[PatchScorer],
+    stream: FrameStream,
+    values: Callable[[int, ScoredPatches], Array],
 ) -> PatchMaps:
-    """Adds up `values(block)`, (N, k), at each place in the picture."""
-    grid = PatchGrid(scorer.patches, stream.frame_shape)
-    totals = sum(
-        grid.total(block.patches.positions, np.c_[np.ones(len(block.scores)), values(block)])
-        for block in scorer.blocks(stream)
-    )
-    counts, *sums = np.asarray(totals)
-    return PatchMaps(grid, np.array(sums), counts, stream.full_size)
+    """The weighted mean of `values(scale, block)`, (N, k), near each pixel, summed over scales."""
+    grids = [PatchGrid(scorer.patches, stream.frame_shape) for scorer in scorers]
+    totals = [np.zeros(())] * len(grids)
+    for blocks in scored_blocks(scorers, stream):
+        for i, block in enumerate(blocks):
+            weighted = (
+                np.c_[np.ones(len(block.patches)), values(i, block)]
+                * block.patches.weights[:, None]
+            )
+            totals[i] = totals[i] + grids[i].total(block.patches.positions, weighted)
+
+    (top, left, *size), means = stream.picture, []
+    for grid, total in zip(grids, totals, strict=True):
+        # A trace of the whole picture's mean stands in where this scale has no patch nearby.
+        nearby = grid.blur(total, _BLUR) + 1e-6 * total.mean(axis=(1, 2), keepdims=True)
+        means.append(grid.to_pixels(nearby[1:] / np.maximum(nearby[0], 1e-300), size))
+    mass = grids[0].blur(totals[0][0], _BLUR)
+    bars = (top, stream.full_size[0] - top - size[0]), (left, stream.full_size[1] - left - size[1])
+    coverage = np.pad(grids[0].to_pixels(mass / mass.max(), size), bars)
+    return PatchMaps(np.pad(np.sum(means, axis=0), ((0, 0), *bars)), coverage)

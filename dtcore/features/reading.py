@@ -39,7 +39,8 @@ class ReadSpec:
     reader
         For paths, unless the source brings its own.
     peak
-        The brightest value of a typical training clip, with white at 1, once that is known.
+        For a model that depends on pixel scale, the level of a typical training clip, with white
+        at 1. None where each window brings its own level.
     """
 
     reader: VideoReader | None
@@ -47,6 +48,7 @@ class ReadSpec:
     fps: float | None
     max_side: int | None
     peak: float | None = None
+    trim_bars: bool = False
 
     @classmethod
     def suiting(
@@ -59,7 +61,9 @@ class ReadSpec:
 
     def open(self, source: VideoSource) -> AbstractContextManager[FrameStream]:
         source = replace(source, reader=source.reader or self.reader)
-        return source.open(color=self.color, max_side=self.max_side, fps=self.fps)
+        return source.open(
+            color=self.color, max_side=self.max_side, fps=self.fps, trim_bars=self.trim_bars
+        )
 
     def on_scale_of(self, batch: ClipBatch, peaks: dict[int, float]) -> Self:
         """With the clips' median peak, unless it has one. A clip on another scale is a fault."""

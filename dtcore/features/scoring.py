@@ -1,6 +1,6 @@
 """The one stream of scored patches. Histograms, timelines, maps and segmentation all reduce it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,33 +9,9 @@ import numpy as np
 from dtcore._native import lds_core
 from dtcore.lds.mixture import Mixture
 from dtcore.support.checks import Array
-from dtcore.video.patches import PatchBlock, PatchExtractor, patch_blocks
+from dtcore.video.patch_block import PatchBlock
+from dtcore.video.patches import PatchBudget, PatchExtractor, Scale, patch_blocks
 from dtcore.video.stream import FrameStream
-
-# Steps for frames, rows and columns. Their multiples, modulo 1, cover 0 to 1 evenly.
-_IRRATIONAL_STEPS = np.array([2**0.5, 0.7548776662466927, 0.5698402909980532])
-
-
-@dataclass(frozen=True)
-class PatchBudget:
-    """How many patches are scored for each frame: `at_start / t` at frame t, or `least` if more.
-
-    A short clip is thus scored in full, and a long one no slower than it is decoded. The budget
-    does not depend on the clip's length, which a live stream does not know.
-    """
-
-    at_start: float = 12_000
-    least: float = 24
-
-    def thin(self, block: PatchBlock, patches: PatchExtractor) -> tuple[PatchBlock, Array]:
-        """An even sample of each window's patches, and how many patches each one stands for."""
-        starts = block.positions[:, 0]
-        counts = np.searchsorted(starts, starts, "right") - np.searchsorted(starts, starts)
-        chance = patches.step[0] * np.maximum(self.at_start / (starts + 1), self.least) / counts
-        if np.all(chance >= 1):
-            return block, np.ones(len(chance))
-        kept = (block.positions / patches.step * _IRRATIONAL_STEPS).sum(axis=1) % 1 < chance
-        return block.take(kept), 1 / np.minimum(chance[kept], 1)
 
 
 @dataclass(frozen=True)
@@ -43,7 +19,6 @@ class ScoredPatches:
     """A block of patches with their log-likelihoods, (N, K)."""
 
     patches: PatchBlock
-    weights: Array  # (N,): how many patches each stands for
     scores: Array
     inverse_temperature: float
 
@@ -57,7 +32,7 @@ class ScoredPatches:
 
 @dataclass(frozen=True)
 class PatchScorer:
-    """Scores the patches of a video under each of some textures.
+    """Scores the patches of a video, at one scale, under each of some textures.
 
     Attributes
     ----------
@@ -76,14 +51,24 @@ class PatchScorer:
     inverse_temperature: float = 1.0
     exact: bool = False
 
+    @property
+    def scale(self) -> Scale:
+        return Scale(self.patches, self.budget)
+
     def blocks(self, stream: FrameStream) -> Iterator[ScoredPatches]:
-        """The scored patches in order of time, in constant memory. A block may be empty."""
-        for block in patch_blocks(self.patches, stream):
-            weights = np.ones(len(block.positions))
-            if self.budget:
-                block, weights = self.budget.thin(block, self.patches)
-            scores = np.empty((0, len(self.textures)))
-            if len(weights):
-                Y = block.sequences
-                scores = self.textures.scores(Y, stream.threads, contenders_only=not self.exact)
-            yield ScoredPatches(block, weights, scores, self.inverse_temperature)
+        """`scored_blocks` for this scorer alone."""
+        return (block for (block,) in scored_blocks([self], stream))
+
+    def score(self, block: PatchBlock, threads: int) -> ScoredPatches:
+        scores = np.empty((0, len(self.textures)))
+        if len(block):
+            scores = self.textures.scores(block.sequences, threads, contenders_only=not self.exact)
+        return ScoredPatches(block, scores, self.inverse_temperature)
+
+
+def scored_blocks(
+    scorers: Sequence[PatchScorer], stream: FrameStream
+) -> Iterator[list[ScoredPatches]]:
+    """A block for each scorer, in order of time and in constant memory. A block may be empty."""
+    for blocks in patch_blocks([scorer.scale for scorer in scorers], stream):
+        yield [s.score(block, stream.threads) for s, block in zip(scorers, blocks, strict=True)]

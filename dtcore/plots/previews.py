@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.ndimage import uniform_filter
 
+from dtcore.features.codebook import CodebookFeatures
 from dtcore.features.histograms import HistogramEncoder
-from dtcore.features.maps import sum_over_time
+from dtcore.features.maps import PatchGrid
 from dtcore.features.reading import ReadSpec
 from dtcore.features.scoring import PatchScorer
-from dtcore.features.transformers import CodebookFeatures
 from dtcore.lds.distances import martin_distance
 from dtcore.lds.mixture import Mixture
 from dtcore.lds.texture import DynamicTexture
@@ -49,7 +49,7 @@ def codeword_previews(
     """Previews of the codewords listed in `which`, or of that many varied ones."""
     if (encoder := encoder_with_codebook(model)) is None:
         raise ValueError(f"this {type(model).__name__} has no codebook, or is not fitted")
-    scorer, codebook = encoder.scorer, encoder.scorer.textures
+    scorer, codebook = encoder.scorers[0], encoder.scorers[0].textures
     if np.ndim(which) == 0:
         which = _varied(codebook, check_int(which, "which"))
     if not len(which) or max(check_int(k, "each codeword", 0) for k in which) >= len(codebook):
@@ -111,7 +111,13 @@ def _best_places(
         with replace(spec, color=True).open(open_video(video)) as stream:
             clip = excerpt(stream, max(FRAMES, patches.size[0]))
         with spec.open(open_video(clip)) as stream:
-            usage = sum_over_time(scorer, stream, lambda b: b.responsibilities[:, which]).sums
+            grid, blocks = (
+                PatchGrid(patches, stream.frame_shape),
+                replace(scorer, budget=None).blocks(stream),
+            )
+            usage = sum(
+                grid.total(b.patches.positions, b.responsibilities[:, which]) for b in blocks
+            )
     except (
         OSError,
         ValueError,

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
@@ -10,22 +11,20 @@ from sklearn.utils.validation import check_is_fitted
 
 from dtcore.features.batch import ClipBatch
 from dtcore.features.clip_models import learn_clips
-from dtcore.features.external import Transformer
 from dtcore.features.likelihoods import TagLikelihoods
-from dtcore.features.transformers import TextureFeatures
+from dtcore.features.texture_features import TextureFeatures
 from dtcore.lds.mixture import Mixture
-from dtcore.recognition.base import FeatureEstimator
+from dtcore.recognition.base import FeatureEstimator, Features, desaturation_of
 from dtcore.recognition.copies import join_copies
 from dtcore.recognition.folds import encode_groups, encode_tags
 from dtcore.recognition.heads.calibration import Sigmoid, Softmax
+from dtcore.recognition.heads.color import ByColor, train_by_color
 from dtcore.recognition.heads.head import Identity
 from dtcore.recognition.heads.ridge import Ridge, train_ridge_tagger
 from dtcore.recognition.metric import Metric
 from dtcore.support.checks import Array, as_generator, check_choice, check_int
 from dtcore.support.resources import serial_blas
 from dtcore.video.source import VideoLike, Videos, rereadable
-
-_MAP_BLUR = 0.04  # of the frame
 
 
 @dataclass(eq=False, repr=False)
@@ -46,7 +45,7 @@ class VideoAnnotator(FeatureEstimator):
     Attributes
     ----------
     tags_ : array of shape (n_tags,)
-        The tags that some training clip has: sorted, or in the order of a matrix's columns.
+        The tags: sorted, or in the order of a matrix's columns.
     features_, skipped_
 
     Examples
@@ -58,7 +57,7 @@ class VideoAnnotator(FeatureEstimator):
     """
 
     method: Literal["ridge", "sml"] = "ridge"
-    features: Transformer | None = None
+    features: Features = None
     n_tag_components: int = 8
     methods: ClassVar[tuple[str, ...]] = ("ridge", "sml")
 
@@ -88,22 +87,26 @@ class VideoAnnotator(FeatureEstimator):
         encode_groups(groups, batch.n_clips)  # to check them before the work
         self.calibration_: Sigmoid | Softmax
         if self.method == "sml":
-            features, known = self._learn_tag_mixtures(batch, targets)
+            features = self._learn_tag_mixtures(batch, targets)
             scores = features.encode_batch(batch)
-            targets = targets[batch.good][:, known]
-            tagged = targets.any(axis=1)
-            self.calibration_ = Softmax.fit(scores[tagged], targets[tagged])
-            self._keep(batch, features, Metric("plain", known.sum()), Identity())
+            targets = targets[batch.good]
+            in_use = np.ix_(targets.any(axis=1), targets.any(axis=0))
+            self.calibration_ = Softmax.fit(scores[in_use], targets[in_use])
+            self._keep(batch, features, Metric.plain(len(vocabulary)), Identity())
         else:
-            features, rows = self._fit_features(batch, targets)
-            metric, known = Metric.suiting(rows), _tags_left(targets[batch.good])
-            groups = join_copies(encode_groups(groups, batch.n_clips, batch.good), batch, rows)
+            features, metric, points = self._fit_features(batch, targets)
+            groups = join_copies(encode_groups(groups, batch.n_clips, batch.good), batch, points)
             with serial_blas:
-                points, targets = metric.points(rows), targets[batch.good][:, known]
-                head, *held_out = train_ridge_tagger(points, targets, groups)
+                train = partial(
+                    train_ridge_tagger,
+                    blocks=metric.blocks,
+                    targets=targets[batch.good],
+                    groups=groups,
+                )
+                head, *held_out = train_by_color(train, points, desaturation_of(features, metric))
             self.calibration_ = Sigmoid.fit(*held_out)
             self._keep(batch, features, metric, head)
-        self.tags_ = vocabulary[known]
+        self.tags_ = vocabulary
         return self
 
     def predict(self, videos: Videos, n_tags: int = 3) -> list[list[str]]:
@@ -156,38 +159,34 @@ class VideoAnnotator(FeatureEstimator):
         """
         encoder, source = self.encoder_, self._source(rereadable(video))
         with serial_blas:
-            grid, sums, counts, frame_size = encoder.locate(source, self._explain)
-            sums, counts = grid.blur(sums, _MAP_BLUR), grid.blur(counts, _MAP_BLUR)
-            maps = self.calibration_.probabilities((sums / np.maximum(counts, 1e-300)).T).T
-            maps *= np.minimum(4 * counts / counts.max(), 1)
-            return np.clip(grid.to_pixels(maps, frame_size), 0, 1)
+            scores, coverage = encoder.locate(source, self._explain)
+        return self.calibration_.probabilities(scores.T).T * np.minimum(4 * coverage, 1)
 
     def _explain(self, row: Array) -> tuple[Array, Array]:
-        assert isinstance(self.head_, Ridge)
         points = self.metric_.points(row[None])
-        return self.head_.scores(points)[0], points.T * self.head_.gradient(points[0])
+        head = self.head_.head_for(points[0]) if isinstance(self.head_, ByColor) else self.head_
+        assert isinstance(head, Ridge)
+        return self.head_.scores(points)[0], points.T * head.gradient(points[0])
 
-    def _learn_tag_mixtures(self, batch: ClipBatch, targets: Array) -> tuple[TagLikelihoods, Array]:
+    def _learn_tag_mixtures(self, batch: ClipBatch, targets: Array) -> TagLikelihoods:
         """Pools the mixtures of the clips that carry each tag, and reduces them by HEM."""
         n_components = check_int(self.n_tag_components, "n_tag_components")
         config, rng = self._clip_config(batch), as_generator(self.random_state)
-        spec, clips = learn_clips(batch, config)
+        spec, (clips,) = learn_clips(batch, [config])
         batch.check(need_one=True)
-        known, mixtures = _tags_left(targets[batch.good]), []
-        for tagged in targets.T[known]:
-            base = Mixture.pool(mixture for i, mixture in clips.items() if tagged[i])
-            mixtures.append(self._reduce(base, min(n_components, len(base)), config.patches, rng))
-        return TagLikelihoods.of(spec, config.patches, mixtures), known
+        mixtures: list[Mixture | None] = []
+        for tagged in targets.T:
+            if own := [mixture for i, mixture in clips.items() if tagged[i]]:
+                base = Mixture.pool(own)
+                mixtures.append(
+                    self._reduce(base, min(n_components, len(base)), config.patches, rng)
+                )
+            else:
+                mixtures.append(None)
+        return TagLikelihoods.of(spec, config.scale, mixtures)
 
     def _default_features(self) -> TextureFeatures:
         return TextureFeatures(n_states=5) if self.method == "sml" else TextureFeatures()
 
     def _facts(self) -> dict[str, Any]:
         return {"method": self.method, "tags": self.tags_.tolist()} | self.encoder_.describe()
-
-
-def _tags_left(targets: Array) -> Array:
-    """Which tags some clip has, once any bad clips are left out."""
-    if not targets.any():
-        raise ValueError("no video has a tag")
-    return targets.sum(axis=0) > 0

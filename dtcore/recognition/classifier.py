@@ -8,18 +8,17 @@ from numpy.typing import ArrayLike
 from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from dtcore.features.external import Transformer
-from dtcore.recognition.base import FeatureEstimator
+from dtcore.recognition.base import FeatureEstimator, Features, desaturation_of
 from dtcore.recognition.copies import join_copies
 from dtcore.recognition.folds import encode_classes, encode_groups
 from dtcore.recognition.heads.calibration import Softmax
+from dtcore.recognition.heads.color import train_by_color
 from dtcore.recognition.heads.head import Examples
 from dtcore.recognition.heads.methods import METHODS
-from dtcore.recognition.metric import Metric
 from dtcore.support.checks import Array, as_generator, check_choice, check_float
 from dtcore.support.progress import progress_bar
 from dtcore.support.resources import serial_blas
-from dtcore.video.source import VideoLike, Videos
+from dtcore.video.source import VideoLike, Videos, rereadable
 
 
 @dataclass(eq=False, repr=False)
@@ -49,7 +48,7 @@ class VideoClassifier(ClassifierMixin, FeatureEstimator):
     ['rain']
     """
 
-    features: Transformer | None = None
+    features: Features = None
     method: str = "ridge"
     methods: ClassVar[tuple[str, ...]] = tuple(METHODS)
 
@@ -70,14 +69,17 @@ class VideoClassifier(ClassifierMixin, FeatureEstimator):
         check_choice(name := str(self.method).lower(), "method", METHODS)
         batch, method = self._training_batch(videos), METHODS[name]
         encode_classes(y, batch.n_clips), encode_groups(groups, batch.n_clips)  # before the work
-        features, rows = self._fit_features(batch, np.asarray(y))
+        features, metric, points = self._fit_features(batch, np.asarray(y), method.needs_histograms)
 
         classes, labels = encode_classes(y, batch.n_clips, batch.good)
-        groups = join_copies(encode_groups(groups, batch.n_clips, batch.good), batch, rows)
-        metric = Metric.suiting(rows, need_histograms=method.needs_histograms)
-        examples = Examples(metric.points(rows), labels, groups, as_generator(self.random_state))
+        groups = join_copies(encode_groups(groups, batch.n_clips, batch.good), batch, points)
+        examples = Examples(points, metric.blocks, labels, groups, as_generator(self.random_state))
         with serial_blas:
-            head, *held_out = method.train(examples)
+            head, *held_out = train_by_color(
+                lambda X: method.train(examples._replace(points=X)),
+                points,
+                desaturation_of(features, metric),
+            )
         self.classes_, self.calibration_ = classes, Softmax.fit(*held_out)
         self._keep(batch, features, metric, head)
         return self
@@ -131,6 +133,7 @@ class VideoClassifier(ClassifierMixin, FeatureEstimator):
             A stretch in which nothing moves has no evidence for any class, and its row is NaN.
         """
         encoder, every = self.encoder_, check_float(every, "every", positive=True)
+        video = rereadable(video) if isinstance(self.features_, list) else video
         scores, still = [], np.full((1, len(self.classes_)), np.nan)
         with serial_blas, progress_bar("Stretches", None, self._options().progress) as advance:
             for row in encoder.stretches(self._source(video), every):

@@ -13,14 +13,14 @@ from sklearn.utils.validation import check_is_fitted
 
 from dtcore.features.batch import ClipBatch
 from dtcore.features.clip_models import learn_clips
-from dtcore.features.external import Transformer
+from dtcore.features.codebook import CodebookFeatures
 from dtcore.features.likelihoods import ClusterLikelihoods
-from dtcore.features.transformers import CodebookFeatures
 from dtcore.lds.hem import HEM_SETTINGS
 from dtcore.lds.hierarchy import Hierarchy, build_hierarchy, checked_levels
 from dtcore.lds.mixture import Mixture
-from dtcore.recognition.base import FeatureEstimator
-from dtcore.recognition.heads.head import Identity
+from dtcore.recognition.base import FeatureEstimator, Features, desaturation_of
+from dtcore.recognition.heads.color import train_by_color
+from dtcore.recognition.heads.head import Identity, Trained
 from dtcore.recognition.heads.kernels import squared_distance
 from dtcore.recognition.heads.neighbours import Neighbours
 from dtcore.recognition.metric import Metric
@@ -63,7 +63,7 @@ class VideoClustering(ClusterMixin, FeatureEstimator):
 
     levels: Iterable[int] | int | None = (12, 6, 3)
     method: Literal["ward", "hem"] = "ward"
-    features: Transformer | None = None
+    features: Features = None
     methods: ClassVar[tuple[str, ...]] = ("ward", "hem")
 
     def fit(self, videos: Videos, y: object = None) -> Self:
@@ -117,7 +117,7 @@ class VideoClustering(ClusterMixin, FeatureEstimator):
 
     def _by_hem(self, batch: ClipBatch) -> Hierarchy:
         config = self._clip_config(batch, n_components=1)
-        spec, textures = learn_clips(batch, config)
+        spec, (textures,) = learn_clips(batch, [config])
         levels = self._levels(batch)
         tree = build_hierarchy(
             Mixture.pool(textures.values()),
@@ -130,15 +130,14 @@ class VideoClustering(ClusterMixin, FeatureEstimator):
         features = ClusterLikelihoods(
             spec, config, tree.mixtures[0], HEM_SETTINGS.virtual_per_texture
         )
-        self._keep(batch, features, Metric("plain", levels[0]), Identity())
+        self._keep(batch, features, Metric.plain(levels[0]), Identity())
         return tree
 
     def _by_ward(self, batch: ClipBatch) -> Hierarchy:
         work = f"Linking {batch.n_clips:,} clips"
         require_memory(24.0 * batch.n_clips**2, work, "use the hem method")
-        features, rows = self._fit_features(batch)
+        features, metric, points = self._fit_features(batch)
         levels = self._levels(batch)
-        points = (metric := Metric.suiting(rows)).points(rows)
         with serial_blas:
             distances = np.sqrt(squareform(squared_distance(points, points), checks=False))
         labels = np.tile(np.arange(len(points)), (len(levels), 1))
@@ -147,20 +146,27 @@ class VideoClustering(ClusterMixin, FeatureEstimator):
 
         parents = [up[np.unique(fine, return_index=True)[1]] for fine, up in pairwise(labels)]
         has_codebook = isinstance(features, CodebookFeatures)
-        mixtures = self._cluster_textures(features, rows, labels) if has_codebook else []
-        self._keep(batch, features, metric, Neighbours("euclidean", 1, points, labels[0]))
+        mixtures = self._cluster_textures(features, points, labels) if has_codebook else []
+
+        def nearest_clip(examples: Array) -> Trained:
+            return Trained(
+                Neighbours("euclidean", 1, examples, labels[0]), np.empty(0), np.empty(0)
+            )
+
+        head = train_by_color(nearest_clip, points, desaturation_of(features, metric)).head
+        self._keep(batch, features, metric, head)
         return Hierarchy(mixtures, labels, parents)
 
     def _cluster_textures(
-        self, features: CodebookFeatures, rows: Array, labels: Array
+        self, features: CodebookFeatures, points: Array, labels: Array
     ) -> list[Mixture]:
         """For each level, HEM's reduction of each cluster's codewords to one texture."""
         encoder, rng, mixtures = features.encoder_, as_generator(self.random_state), []
-        usage, codewords = encoder.codeword_usage(rows), features.codebook_.stack
+        usage, codewords = encoder.codeword_usage(points**2), features.codebook_.stack
         for level in labels:
             totals = (usage[level == k].sum(axis=0) for k in range(level.max() + 1))
             bases = (Mixture.from_stack(codewords, weights) for weights in totals)
-            textures = [self._reduce(base, 1, encoder.scorer.patches, rng) for base in bases]
+            textures = [self._reduce(base, 1, encoder.scorers[0].patches, rng) for base in bases]
             mixtures.append(Mixture.pool(textures, np.bincount(level)))
         return mixtures
 

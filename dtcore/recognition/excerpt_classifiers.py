@@ -10,7 +10,7 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from dtcore.features.estimator import VideoEstimator
-from dtcore.features.excerpts import Excerpts, peak_of
+from dtcore.features.excerpts import Excerpts, level_of
 from dtcore.features.reading import ReadSpec, read_headers
 from dtcore.lds.mixture import Mixture
 from dtcore.recognition.folds import encode_classes, encode_groups
@@ -51,18 +51,20 @@ class ExcerptClassifier(ClassifierMixin, VideoEstimator):
         batch, max_side = self._training_batch(videos), check_int(self.max_side, "max_side")
         encode_classes(y, batch.n_clips), encode_groups(groups, batch.n_clips)
         spec = ReadSpec.suiting(read_headers(batch, None), self.reader, max_side)
-        features = Excerpts(replace(spec, color=False), self._excerpt_frames)
+        features = Excerpts(replace(spec, color=False, trim_bars=True), self._excerpt_frames)
         clips = batch.map(features.read, "Reading clips")
         batch.check(need_one=True)
-        spec = features.spec.on_scale_of(batch, {i: peak_of(clip) for i, clip in clips.items()})
-        batch.check()
+        level = float(np.median(list(map(level_of, clips.values()))))
+        features = replace(features, spec=replace(features.spec, peak=level))
 
         classes, labels = encode_classes(y, batch.n_clips, batch.good)
         seed = int(as_generator(self.random_state).integers(2**31))
         map_ = partial(parallel_map, n_jobs=self.n_jobs, progress=self.progress, in_process=True)
         with serial_blas:
-            self.head_ = self._learn([clips[i] for i in batch.good], labels, seed, map_)
-        self.features_, self.classes_ = replace(features, spec=spec), classes
+            self.head_ = self._learn(
+                list(map(features.on_scale, clips.values())), labels, seed, map_
+            )
+        self.features_, self.classes_ = features, classes
         self._note_skipped(batch)
         return self
 

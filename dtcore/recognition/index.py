@@ -7,10 +7,8 @@ from typing import Any, Self
 import numpy as np
 
 from dtcore.features.batch import ClipBatch
-from dtcore.features.external import Transformer
-from dtcore.recognition.base import FeatureEstimator
+from dtcore.recognition.base import FeatureEstimator, Features, desaturation_of
 from dtcore.recognition.heads.neighbours import Gallery
-from dtcore.recognition.metric import Metric
 from dtcore.support.checks import Array, check_int
 from dtcore.support.resources import serial_blas
 from dtcore.video.source import Videos
@@ -42,7 +40,7 @@ class VideoIndex(FeatureEstimator):
     [[5]]
     """
 
-    features: Transformer | None = None
+    features: Features = None
 
     def fit(self, videos: Videos, y: object = None) -> Self:
         """Learn the features from some clips, and index them.
@@ -58,12 +56,11 @@ class VideoIndex(FeatureEstimator):
         self
         """
         batch = self._training_batch(videos)
-        features, rows = self._fit_features(batch)
-        metric = Metric.suiting(rows)
+        features, metric, points = self._fit_features(batch)
         self._keep(batch, features, metric, Gallery(np.empty((0, metric.n_features))))
         self.ids_: list[str | int] = []
         self.n_given_ = 0
-        return self._insert(batch, metric.points(rows))
+        return self._insert(batch, points)
 
     def add(self, videos: Videos) -> Self:
         """Index more clips with the same features. A path that is indexed already is updated.
@@ -99,6 +96,11 @@ class VideoIndex(FeatureEstimator):
         batch, points = self._points(videos)
         with serial_blas:
             nearest, chords = self._gallery.nearest(points, k)
+            # A grey query is compared with the clips as they would be in grey.
+            desaturation = desaturation_of(self.features_, self.metric_)
+            if desaturation and (grey := desaturation.is_grey(points)).any():
+                gallery = Gallery(desaturation.apply(self._gallery.points))
+                nearest[grey], chords[grey] = gallery.nearest(desaturation.apply(points[grey]), k)
         ids = np.array(self.ids_, object if str in map(type, self.ids_) else int)
         distances = self.metric_.distances(chords)
         return batch.aligned(ids[nearest], None), batch.aligned(distances, np.nan)

@@ -68,16 +68,24 @@ def _estimator(state: State, upgrade: Callable[[State], State]) -> State:
 
 
 def _spec(intake: Any, reader: Any = None) -> Any:
-    facts = {"color": intake.color, "fps": intake.fps, "peak": intake.peak}
+    facts = {"color": intake.color, "fps": intake.fps, "peak": intake.peak, "trim_bars": False}
     return build(
         "ReadSpec", reader=reader or intake.reader, max_side=intake.patches.max_side, **facts
     )
 
 
 def _scorer(intake: Any, textures: Any, hard: bool = False, exact: bool = False) -> Any:
-    budget, beta = build("PatchBudget", at_start=20_000, least=24), np.inf if hard else 1.0
+    stride = intake.patches.step[0]  # about 20,000 patches a clip, or 24 a frame
+    sizes = {"first": 20_000 * stride, "half_life": 1 / stride, "least": 24 * stride}
+    budget, beta = build("PatchBudget", **sizes, motion_power=0), np.inf if hard else 1.0
     fields = {"budget": budget, "inverse_temperature": beta, "exact": exact}
     return build("PatchScorer", patches=intake.patches, textures=textures, **fields)
+
+
+def _encoder(spec: Any, scorer: Any, descriptors: list[Any], idf: Array, square_root: bool) -> Any:
+    table = build("CodewordTable", descriptors=tuple(descriptors), idf=idf, weight=1)
+    scale = build("ScaleTables", scorer=scorer, tables=(table,))
+    return build("HistogramEncoder", spec=spec, scales=(scale,), square_root=square_root)
 
 
 def _bag_of_systems(state: State) -> State:
@@ -86,8 +94,7 @@ def _bag_of_systems(state: State) -> State:
         _spec(intake, state["reader"]),
         _scorer(intake, codebook, state["counts"] == "hard"),
     )
-    fields = {"descriptors": (build("Count"),), "idf": idf, "square_root": False}
-    return {"encoder_": build("HistogramEncoder", spec=spec, scorer=scorer, **fields)}
+    return {"encoder_": _encoder(spec, scorer, [build("Count")], idf, square_root=False)}
 
 
 def _with_context(bag: Any) -> Any:
@@ -97,28 +104,36 @@ def _with_context(bag: Any) -> Any:
     if kind_of(bag) != "BagOfSystems":
         return bag
     fields = fields_of(bag)
-    if encoder := fields.get("encoder_"):
+    if old := fields.get("encoder_"):
         contrast = {"n_bins": 4, "weight": 1.0, "lowest": 1 / 256, "octaves": 6}
         descriptors = [build("Contrast", name=name, **contrast) for name in ("motion", "detail")]
         descriptors += [build("Brightness", n_bins=5, weight=0.35)]
-        hues = {"redness": (0.5, -0.5, 0.0), "blueness": (-0.25, -0.25, 0.5)}
-        for name, mix in hues.items() if encoder.spec.color else ():
-            descriptors += [build("Hue", name=name, mix=mix, n_bins=5, weight=1.0, darkest=0.05)]
-        changes = {"descriptors": tuple(descriptors), "square_root": True}
-        fields["encoder_"] = build("HistogramEncoder", **fields_of(encoder) | changes)
-    return build("TextureFeatures", **fields)
+        hue = {"n_bins": 5, "weight": 1.0, "spread": 1.0, "darkest": 0.05}
+        mixes = {"redness": (1, -1, 0), "blueness": (-0.5, -0.5, 1)} if old.spec.color else {}
+        descriptors += [build("Hue", name=name, mix=mix, **hue) for name, mix in mixes.items()]
+        fields["encoder_"] = _encoder(
+            old.spec, old.scorers[0], descriptors, old.tables[0].idf, True
+        )
+    return build("TextureFeatures", **fields, coarse_sides=())
+
+
+def _metric(kind: str, n_features: int) -> Any:
+    return build(
+        "Metric",
+        parts=(build("MetricPart", kind=kind, widths=(n_features,), shares=(1,), scale=1),),
+    )
 
 
 def _features_and_head(state: State, head: Any, *, context: bool) -> State:
     features = {name: state.pop(name) for name in ("features", "features_")}
     features = {name: _with_context(bag) if context else bag for name, bag in features.items()}
     n_features = len(features["features_"].get_feature_names_out())
-    metric = build("Metric", kind="unit" if context else "histograms", n_features=n_features)
+    metric = _metric("unit" if context else "histograms", n_features)
     return features | {"metric_": metric, "head_": head}
 
 
 def _likelihoods(features: Any, n_outputs: int) -> State:
-    metric = build("Metric", kind="plain", n_features=n_outputs)
+    metric = _metric("plain", n_outputs)
     return {"features_": features, "metric_": metric, "head_": build("Identity")}
 
 
@@ -179,13 +194,15 @@ def _avdl_classifier(state: State) -> State:
             "TileDiscriminant", models=models, settings=settings, contrast=old.contrast, **arrays
         )
     return {
-        "features_": build("Excerpts", spec=_spec(old.intake), n_frames=20, most=4),
+        "features_": build("Excerpts", spec=_spec(old.intake), n_frames=20, most=4, most_gain=64),
         "head_": head,
     }
 
 
 def _martin_classifier(state: State) -> State:
-    features = build("Excerpts", spec=_spec(state.pop("intake_")), n_frames=50, most=4)
+    features = build(
+        "Excerpts", spec=_spec(state.pop("intake_")), n_frames=50, most=4, most_gain=64
+    )
     fields = {name: state.pop(f"{name}_") for name in ("textures", "labels", "size")}
     head = build("NearestTexture", **fields, n_states=state["n_states"], seed=0)
     return {"features_": features, "head_": head, "random_state": 0}
@@ -193,7 +210,15 @@ def _martin_classifier(state: State) -> State:
 
 def _recipe(old: Any) -> Any:
     n_patches = max(old.n_components * max(1000 // old.patches.size[0], 50), 300)
-    return build("ClipModelConfig", **vars(old), n_patches=n_patches, floor=1e-3, tolerance=3e-3)
+    learning = {"budget": None, "floor": 1e-3, "tolerance": 3e-3, "max_iter": 100}
+    return build("ClipModelConfig", **vars(old), n_patches=n_patches, **learning)
+
+
+def _ridge(old: Any) -> Any:
+    arrays = {"gammas": np.array([[old.gamma / 2]]), "coefficients": old.coefficients[None]}
+    return build(
+        "Ridge", centres=old.roots, widths=old.roots.shape[1:], **arrays, offset=old.offset
+    )
 
 
 def _neighbours(old: Any) -> Any:
@@ -230,10 +255,16 @@ _UPGRADES: dict[str, Callable[[State], State]] = {
 }
 _PARTS: dict[str, Callable[[Any], Any]] = {
     "PatchExtractor": lambda old: build(
-        "PatchExtractor", **vars(old), relative_motion=1e-4, contrast_floor=1 / 128
+        "PatchExtractor",
+        **vars(old),
+        relative_motion=1e-4,
+        contrast_floor=1 / 128,
+        level_side=1,
+        gray=False,
+        time_factor=1,
     ),
     "VideoReader": lambda old: build("VideoReader", **vars(old), channel=None, series=None),
-    "Ridge": lambda old: build("Ridge", centres=vars(old).pop("roots"), **vars(old)),
+    "Ridge": _ridge,
     "Neighbours": _neighbours,
     "SupportVectors": _support_vectors,
     "Recipe": _recipe,

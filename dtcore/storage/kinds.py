@@ -5,6 +5,7 @@ kind needs a new format version, and an upgrade for the files of the old one.
 """
 
 from math import prod
+from typing import Any
 
 from dtcore.storage.schema import (
     ANYTHING,
@@ -25,9 +26,16 @@ from dtcore.storage.schema import (
     sequence,
 )  # fmt: skip
 
+
+def _scorer_sizes(scorer: Any) -> dict[str, float]:
+    depth = scorer.textures.stack.m / prod(scorer.patches.size[1:])
+    is_grey = scorer.patches.gray and depth == 1  # which frames of any colours can give
+    return {"textures": len(scorer.textures)} | ({} if is_grey else {"colors": depth})
+
+
 # fmt: off
 READER, PATCHES, SPEC = part("VideoReader") | NONE, part("PatchExtractor"), part("ReadSpec")
-MIXTURE, SIZE = part("Mixture"), sequence(COUNT, 2)
+MIXTURE, SIZE, BUDGET = part("Mixture"), sequence(COUNT, 2), part("PatchBudget") | NONE
 ESTIMATOR = {"reader": READER, "random_state": ANYTHING}
 ON_CLIPS = ESTIMATOR | {"skipped_": integers("s")}
 
@@ -48,9 +56,13 @@ define("video.reader.VideoReader", gray=FLAG | WHOLE | NONE, size=SIZE | NONE,
        white=POSITIVE | NONE, channel=WHOLE | TEXT | NONE, series=WHOLE | TEXT | NONE)
 define("video.patches.PatchExtractor", size=sequence(COUNT, 3), step=sequence(COUNT, 3),
        min_motion=NUMBER | NONE, motion=TEXT, normalize=TEXT | NONE, max_side=COUNT | NONE,
-       relative_motion=NUMBER, contrast_floor=POSITIVE)
+       relative_motion=NUMBER, contrast_floor=POSITIVE, level_side=COUNT, gray=FLAG | WHOLE,
+       time_factor=COUNT)
+define("video.patches.PatchBudget", first=POSITIVE, half_life=POSITIVE, least=POSITIVE,
+       motion_power=NUMBER)
 define("features.reading.ReadSpec", lambda spec: {"colors": 3 if spec.color else 1},
-       reader=READER, color=FLAG, fps=POSITIVE | NONE, max_side=COUNT | NONE, peak=POSITIVE)
+       reader=READER, color=FLAG, fps=POSITIVE | NONE, max_side=COUNT | NONE, peak=POSITIVE | NONE,
+       trim_bars=FLAG)
 
 # Features
 DESCRIPTOR = part(
@@ -59,28 +71,33 @@ DESCRIPTOR = part(
            weight=POSITIVE, lowest=POSITIVE, octaves=POSITIVE),
     define("features.descriptors.Brightness", n_bins=COUNT, weight=POSITIVE),
     define("features.descriptors.Hue", lambda _: {"colors": 3}, name=TEXT, mix=sequence(NUMBER, 3),
-           n_bins=COUNT, weight=POSITIVE, darkest=POSITIVE),
+           n_bins=COUNT, weight=POSITIVE, spread=POSITIVE, darkest=POSITIVE),
+    define("features.descriptors.HueOfChange", lambda _: {"colors": 3}, name=TEXT,
+           mix=sequence(NUMBER, 3), n_bins=COUNT, weight=POSITIVE, spread=POSITIVE, noise=POSITIVE),
+    define("features.descriptors.Flow", n_bins=COUNT, weight=POSITIVE),
 )
-define("features.scoring.PatchBudget", at_start=NUMBER, least=POSITIVE)
-define("features.scoring.PatchScorer",
-       lambda s: {"textures": len(s.textures),
-                  "colors": s.textures.stack.m / prod(s.patches.size[1:])},
-       patches=PATCHES, textures=MIXTURE, budget=part("PatchBudget") | NONE,
-       inverse_temperature=POSITIVE, exact=FLAG)
-define("features.histograms.HistogramEncoder",
-       lambda e: {"features": len(e.idf) * sum(each.n_bins for each in e.descriptors)},
-       spec=SPEC, scorer=part("PatchScorer"), descriptors=sequence(DESCRIPTOR),
-       idf=floats("textures"), square_root=FLAG)
+TABLE = part(
+    define("features.tables.CodewordTable", descriptors=sequence(DESCRIPTOR),
+           idf=floats("textures"), weight=POSITIVE),
+    define("features.tables.JointTable", rows=sequence(DESCRIPTOR), columns=sequence(DESCRIPTOR),
+           weight=POSITIVE),
+)
+define("features.scoring.PatchScorer", _scorer_sizes, patches=PATCHES, textures=MIXTURE,
+       budget=BUDGET, inverse_temperature=POSITIVE, exact=FLAG)
+define("features.histograms.ScaleTables", scorer=part("PatchScorer"), tables=sequence(TABLE))
+define("features.histograms.HistogramEncoder", lambda e: {"features": sum(e.block_widths)},
+       spec=SPEC, scales=sequence(part("ScaleTables").apart("textures")), square_root=FLAG)
 define("features.clip_models.ClipModelConfig", patches=PATCHES, n_components=COUNT, n_states=COUNT,
-       seed=WHOLE, n_patches=COUNT, floor=POSITIVE, tolerance=POSITIVE)
-define("features.excerpts.Excerpts", spec=SPEC, n_frames=COUNT, most=COUNT)
+       seed=WHOLE, n_patches=COUNT, budget=BUDGET, floor=POSITIVE, tolerance=POSITIVE,
+       max_iter=WHOLE)
+define("features.excerpts.Excerpts", spec=SPEC, n_frames=COUNT, most=COUNT, most_gain=POSITIVE)
 CODEBOOK = ON_CLIPS | {
     "n_codewords": COUNT | NONE, "n_states": COUNT, "n_video_components": COUNT, "counts": TEXT,
     "patches": PATCHES | NONE, "weighting": TEXT, "encoder_": part("HistogramEncoder"),
 }
-FEATURES = having("transform") | part(
-    define("features.transformers.TextureFeatures", **CODEBOOK),
-    define("features.transformers.BagOfSystems", **CODEBOOK),
+TRANSFORMER = having("transform") | part(
+    define("features.texture_features.TextureFeatures", **CODEBOOK, coarse_sides=ANYTHING),
+    define("features.bag_of_systems.BagOfSystems", **CODEBOOK),
     define("features.likelihoods.TagLikelihoods", lambda e: {"features": len(e.weights)},
            spec=SPEC, scorer=part("PatchScorer"), weights=floats("outputs textures")),
     define("features.likelihoods.ClusterLikelihoods", lambda e: {"features": len(e.clusters)},
@@ -90,8 +107,9 @@ FEATURES = having("transform") | part(
 # Heads
 HEAD = having("scores") | part(
     define("recognition.heads.head.Identity"),
-    define("recognition.heads.ridge.Ridge", centres=floats("N features"), gamma=POSITIVE,
-           coefficients=floats("N outputs"), offset=NUMBER),
+    define("recognition.heads.ridge.Ridge", lambda h: {"features": sum(h.widths)},
+           centres=floats("N features"), widths=sequence(COUNT, "b"),
+           gammas=floats("k b"), coefficients=floats("k N outputs"), offset=NUMBER),
     define("recognition.heads.neighbours.Neighbours", lambda h: {"outputs": len(set(h.labels))},
            distance=choice("euclidean", "square root", "chi square"), k=COUNT,
            points=floats("N features"), labels=integers("N")),
@@ -101,6 +119,9 @@ HEAD = having("scores") | part(
            kernel=choice("csk", "ecs", "int", "bck"), gamma=NUMBER, points=floats("N features"),
            labels=integers("N"), coefficients=floats("c N"), intercepts=floats("p")),
 )
+define("recognition.heads.color.Desaturation", targets=integers("features"), tolerance=NUMBER)
+define("recognition.heads.color.ByColor", desaturation=part("Desaturation"), color=HEAD | NONE,
+       grey=HEAD)
 define("recognition.heads.calibration.Softmax", inverse_temperature=POSITIVE)
 define("recognition.heads.calibration.Sigmoid", slope=POSITIVE, offset=NUMBER)
 define("recognition.heads.dictionaries.Penalties", l1=NUMBER, l2=NUMBER, gamma=NUMBER,
@@ -118,9 +139,13 @@ define("recognition.heads.martin.NearestTexture", lambda h: {"outputs": h.labels
 
 # Estimators on collections
 define("recognition.metric.Metric", lambda metric: {"features": metric.n_features},
-       kind=choice("histograms", "unit", "plain"), n_features=COUNT)
+       parts=sequence(part("MetricPart")))
+define("recognition.metric.MetricPart", kind=choice("histograms", "unit", "plain"),
+       widths=sequence(COUNT, "b"), shares=sequence(NUMBER, "b"), scale=POSITIVE)
 WITH_FEATURES = ON_CLIPS | {
-    "features": ANYTHING, "features_": FEATURES, "metric_": part("Metric"), "head_": HEAD,
+    "features": ANYTHING,
+    "features_": TRANSFORMER | sequence(TRANSFORMER.apart("features", "colors")),
+    "metric_": part("Metric"), "head_": HEAD | part("ByColor"),
 }
 define("recognition.classifier.VideoClassifier", **WITH_FEATURES, method=TEXT,
        classes_=array("outputs"), calibration_=part("Softmax"))

@@ -26,6 +26,16 @@ class Field(NamedTuple):
             lambda value, sizes: self.accepts(value, sizes) or other.accepts(value, sizes),
         )
 
+    def apart(self, *axes: str) -> "Field":
+        """The same, but each value has sizes of its own for these axes."""
+
+        def accepts(value: Any, sizes: Sizes) -> bool:
+            own = dict[str, float]()
+            fits = self.accepts(value, own)
+            return fits and _agree(sizes, {axis: n for axis, n in own.items() if axis not in axes})
+
+        return Field(self.description, accepts)
+
 
 def _plain(description: str, accepts: Callable[[Any], bool]) -> Field:
     return Field(description, lambda value, _: accepts(value))

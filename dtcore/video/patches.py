@@ -4,43 +4,26 @@ The frames that patches share are a *window*. Everything about a patch depends o
 alone, so it makes no difference how a video is cut into blocks for reading.
 """
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Literal, NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
-from dtcore._native._windows import pool, temporal_moments
-from dtcore.lds.sequences import Sequences, readable
+from dtcore._native import patches_core
+from dtcore.lds.sequences import Sequences
 from dtcore.support.checks import Array, check_choice, check_float, check_int
 from dtcore.support.resources import require_memory
-from dtcore.video.scale import frame_peaks
+from dtcore.video.patch_block import PatchBlock
 from dtcore.video.source import VideoLike, open_video
-from dtcore.video.stream import FrameBlock, FrameStream
+from dtcore.video.stream import FrameStream
+from dtcore.video.windows import Windower, Windows
 
 # These bound the memory of a block, and change no result.
 _BLOCK_PATCHES = 1 << 14
 _BLOCK_FRAMES = 256
-
-
-class PatchBlock(NamedTuple):
-    """Patches that are still inside a stretch of their video. Values have white at 1."""
-
-    sequences: Sequences
-    positions: Array  # (N, 3): first frame, top row and left column
-    times: Array  # (N,): the middle of the patch, in seconds
-    # What normalisation removes from each patch:
-    motion: Array  # (N,): the temporal variance of its pixels
-    color: Array  # (N, 1), or (N, 3) in colour: its mean
-    detail: Array  # (N,): the spatial variance of its mean frame
-    # Of the whole stretch, still patches included:
-    peak: float  # the largest magnitude
-    last_time: float  # the middle of the last window
-
-    def take(self, index: Array) -> "PatchBlock":
-        each = (part[index] for part in self[1:-2])
-        return PatchBlock._make((self.sequences.take(index), *each, self.peak, self.last_time))
+_BLOCK_VALUES = 1 << 23
 
 
 @dataclass(frozen=True)
@@ -69,8 +52,15 @@ class PatchExtractor:
         Without `min_motion`, a patch is kept if it moves more than this share of the average patch
         of the same frames.
     contrast_floor : float, default=1/128
-        Contrast normalisation does not amplify changes below this share of the brightest value in
-        the same frames, since they are noise.
+        Contrast normalisation does not amplify changes below this share of the level, since they
+        are noise.
+    level_side : int, default=2
+        The level is the brightest value that a whole square of this many pixels a side reaches in
+        the patch's frames. With 2, a stuck pixel cannot raise it.
+    gray : bool, default=False
+        Whether colour frames are made grey.
+    time_factor : int, default=1
+        Each run of this many frames is first averaged into one, which suits slow motion.
 
     Examples
     --------
@@ -88,6 +78,9 @@ class PatchExtractor:
     _: KW_ONLY
     relative_motion: float = 1e-4
     contrast_floor: float = 1 / 128
+    level_side: int = 2
+    gray: bool = False
+    time_factor: int = 1
 
     def __post_init__(self) -> None:
         for name, value in (("size", self.size), ("step", self.step)):
@@ -103,6 +96,9 @@ class PatchExtractor:
         check_choice(self.normalize, "normalize", (None, "mean", "contrast"))
         check_float(self.relative_motion, "relative_motion")
         check_float(self.contrast_floor, "contrast_floor", positive=True)
+        check_int(self.level_side, "level_side")
+        check_int(self.time_factor, "time_factor")
+        check_choice(self.gray, "gray", (True, False))
 
     def extract(
         self, video: VideoLike, return_positions: bool = False, *, n_jobs: int | None = None
@@ -124,11 +120,11 @@ class PatchExtractor:
             Three times as wide in colour. It is float32, or float64 if the video is.
         positions : array of shape (N, 3)
             Only with `return_positions`: the first frame, top row and left column of each patch,
-            in the video as shrunk to `max_side`.
+            in the video as shrunk to `max_side` and by `time_factor`.
         """
         values, positions, n_bytes = [], [], 0
         with open_video(video, n_jobs=n_jobs).open(max_side=self.max_side) as stream:
-            for block in patch_blocks(self, stream):
+            for (block,) in patch_blocks([Scale(self)], stream):
                 Y = block.sequences
                 n_bytes += 8 * len(Y) * self.size[0] * Y.m
                 require_memory(n_bytes, f"Extracting the patches of {stream.name}", "raise step")
@@ -139,29 +135,67 @@ class PatchExtractor:
         return (patches, np.concatenate(positions)) if return_positions else patches
 
 
-def patch_blocks(patches: PatchExtractor, stream: FrameStream) -> Iterator[PatchBlock]:
-    """A video's patches in order of time, in constant memory. A video that has none is refused."""
-    (length, rows, columns), (stride, down, across) = patches.size, patches.step
+@dataclass(frozen=True)
+class PatchBudget:
+    """About how many patches are drawn from each window, and which.
+
+    Window w gets `first * half_life / (half_life + w)`, or `least` if that is more. A short clip is
+    thus sampled well, and a long one costs little more than decoding it. The budget does not depend
+    on the clip's length, which a live stream does not know.
+
+    A patch counts, and is drawn, in proportion to its temporal variance to `motion_power`.
+    """
+
+    first: float
+    half_life: float
+    least: float
+    motion_power: float = 0.0
+
+    def of_windows(self, numbers: Array) -> Array:
+        return np.maximum(self.first * self.half_life / (self.half_life + numbers), self.least)
+
+
+class Scale(NamedTuple):
+    """One way to take patches from a stream. Without a budget, every moving patch is taken.
+
+    Frames that are larger than the patches' `max_side` are shrunk by the nearest whole factor.
+    """
+
+    patches: PatchExtractor
+    budget: PatchBudget | None = None
+
+    def factor(self, frame_shape: tuple[int, ...]) -> int:
+        (height, width), (_, rows, columns) = frame_shape[:2], self.patches.size
+        wanted = round(max(height, width) / (self.patches.max_side or np.inf))
+        return max(min(wanted, height // rows, width // columns), 1)
+
+
+def patch_blocks(scales: Sequence[Scale], stream: FrameStream) -> Iterator[list[PatchBlock]]:
+    """A block for each scale, in order of time and in constant memory.
+
+    A block may be empty. A video that has no patch at the first scale is refused.
+    """
+    (length, rows, columns), (stride, down, across) = scales[0].patches.size, scales[0].patches.step
     height, width = stream.frame_shape[:2]
     if height < rows or width < columns:
         raise ValueError(
             f"{stream.name} is {height}x{width} pixels, smaller than a {rows}x{columns} patch; "
             "use a smaller patch size, or shrink the frames less"
         )
-    n_windows = _BLOCK_PATCHES // (height * width // (down * across) or 1) or 1
-    held, start, end, found = None, 0, 0, 0  # `held` has frames `start` to `end`
-    for more in stream.blocks(min(stride * n_windows, _BLOCK_FRAMES)):
-        joined = more if held is None else map(np.concatenate, zip(held, more, strict=True))
-        end += len(more.frames)
-        held = FrameBlock(*(part[max(len(part) - (end - start), 0) :] for part in joined))
-        if len(held.frames) >= length:
-            block = _cut(patches, held, stream.white, start)
-            start += ((len(held.frames) - length) // stride + 1) * stride
-            found += len(block.positions)
-            yield block
-    if end < length:
+    per_window = min(height * width / (down * across), (scales[0].budget or _EVERY_PATCH).first)
+    n_frames = min(stride * (_BLOCK_PATCHES // per_window or 1), _BLOCK_FRAMES)
+    n_frames = min(n_frames, _BLOCK_VALUES // math.prod(stream.frame_shape) or 1)
+    timings = [(p.size[0], p.step[0], p.time_factor) for p, _ in scales]
+    windowers, found = {timing: Windower(*timing, stream.white) for timing in timings}, False
+    for frames in stream.blocks(int(n_frames)):
+        windows = {timing: windower.feed(frames) for timing, windower in windowers.items()}
+        if any(len(each.times) for each in windows.values()):
+            blocks = list(map(_cut, scales, map(windows.__getitem__, timings)))
+            found |= len(blocks[0]) > 0
+            yield blocks
+    if stream.n_read < (needed := length * scales[0].patches.time_factor):
         raise ValueError(
-            f"{stream.name} has {end} frames, fewer than the {length} of a patch; "
+            f"{stream.name} has {stream.n_read} frames, fewer than the {needed} of a patch; "
             "use a shorter patch size"
         )
     if not found:
@@ -170,51 +204,44 @@ def patch_blocks(patches: PatchExtractor, stream: FrameStream) -> Iterator[Patch
         )
 
 
-def _cut(patches: PatchExtractor, block: FrameBlock, white: float, start: int) -> PatchBlock:
-    """The moving patches of every whole window of a block whose first frame is `start`."""
-    video = np.ascontiguousarray(readable(block.frames))
-    depth = video[0, 0, 0].size  # colour channels count as adjacent columns
-    video = video.reshape(*video.shape[:2], -1)
-    (length, rows, columns), (stride, down, across) = patches.size, patches.step
-    area = (rows, columns * depth), (down, across * depth)
+_EVERY_PATCH = PatchBudget(first=np.inf, half_life=1, least=np.inf)
 
-    mean, variance = temporal_moments(video, length, stride)
-    motion = pool(variance, *area)
-    measure = pool(variance, *area, True) if patches.motion == "min" else motion
-    if patches.min_motion is None:
-        moves = measure > patches.relative_motion * motion.mean(axis=(1, 2), keepdims=True)
-    else:
-        moves = measure >= patches.min_motion * white**2
-    planes = [mean[..., channel::depth] for channel in range(depth)]
-    color = np.stack([pool(p, (rows, columns), (down, across))[moves] for p in planes], axis=1)
-    detail = np.maximum(pool(mean**2, *area)[moves] - np.mean(color**2, axis=1), 0)
 
-    places = np.argwhere(moves)
-    windows, corners = places[:, 0], places * patches.step
-    peaks = sliding_window_view(frame_peaks(video, white), length)[::stride].max(axis=1)
-    middles = sliding_window_view(block.times, length)[::stride].mean(axis=1)
-    floors = patches.contrast_floor * np.where(peaks > 0, peaks, 1)
-
-    frame_stride, row_stride = video.shape[1] * video.shape[2], video.shape[2]
-    channels = np.arange(rows)[:, None] * row_stride + np.arange(columns * depth)
+def _cut(scale: Scale, windows: Windows) -> PatchBlock:
+    patches, budget = scale.patches, scale.budget or _EVERY_PATCH
+    frames, white, factor = windows.frames, windows.white, scale.factor(windows.frames.shape[1:])
+    if factor > 1 or (patches.gray and frames.shape[3] == 3):
+        frames = patches_core.shrink(frames, factor, patches.gray)
+    corners, motion, weights, levels = patches_core.select_patches(
+        frames,
+        patches.size,
+        patches.step,
+        -1 if patches.min_motion is None else patches.min_motion * white**2,
+        patches.relative_motion,
+        patches.motion == "min",
+        patches.level_side,
+        budget.motion_power,
+        budget.of_windows(windows.first + np.arange(len(windows.times))),
+        windows.first,
+    )
+    (length, rows, columns), stride = patches.size, patches.step[0]
+    levels = np.where(levels > 0, levels / white, 1)
+    floors = patches.contrast_floor * levels[corners[:, 0] // stride]
+    strides = np.cumprod((frames.itemsize, *frames.shape[:0:-1]))[::-1]  # in bytes
+    channels = (
+        np.arange(rows)[:, None] * strides[1] + np.arange(columns * frames.shape[3]) * strides[3]
+    )
     sequences = Sequences(
-        buffer=video,
-        offsets=corners @ (frame_stride, row_stride, depth) * video.itemsize,
+        buffer=frames,
+        offsets=corners @ strides[:3],
         lengths=np.full(len(corners), length),
-        channels=channels.ravel() * video.itemsize,
-        frame_stride=frame_stride * video.itemsize,
+        channels=channels.ravel(),
+        frame_stride=int(strides[0]),
         scale=1 / white,
         center=patches.normalize is not None,
-        contrast_floors=floors[windows] if patches.normalize == "contrast" else None,
+        contrast_floors=floors if patches.normalize == "contrast" else None,
     )
-    corners[:, 0] += start
+    motion /= white**2
     return PatchBlock(
-        sequences,
-        corners,
-        middles[windows],
-        motion[moves] / white**2,
-        color / white,
-        detail / white**2,
-        float(peaks.max()),
-        float(middles[-1]),
+        windows, factor, patches.size, stride, sequences, corners, motion, weights, levels
     )

@@ -101,15 +101,6 @@ def display_range(pixels: Array, white: float) -> tuple[float, float]:
     return low, high
 
 
-def frame_peaks(frames: Array, white: float) -> Array:
-    """The largest magnitude in each frame, with white at 1."""
-    rows = frames.reshape(len(frames), -1)
-    peaks = rows.max(axis=1).astype(float)
-    if frames.dtype.kind != "u":
-        peaks = np.maximum(peaks, -rows.min(axis=1).astype(float))
-    return peaks / white
-
-
 def check_same_scale(name: str, peak: float, training_peak: float) -> None:
     """Refuses a clip whose peak is too far from the training clips' to be a change of light."""
     low, high = sorted((peak, training_peak))

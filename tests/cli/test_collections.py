@@ -46,7 +46,7 @@ def test_options_reach_the_model(cli):
     )
     facts = cli.json("info o.dtm")
     assert (facts["method"], facts["classes"], facts["color"]) == ("sr1", KINDS, True)
-    assert (facts["codewords"], facts["states"], facts["channels"]) == (6, 3, 48)
+    assert (facts["codewords"], facts["states"], facts["channels"]) == (6, 3, 16)
     wanted = {"size": [6, 4, 4], "step": [3, 2, 2], "min_motion": 0, "max_side": 20}
     assert facts["patches"].items() >= wanted.items()
     assert facts["reader"]["start"] == 2

@@ -29,7 +29,7 @@ ROOT = Path(dtcore.__file__).parents[1]
         ("predict nothing.dtm new", "nothing.dtm: No such file"),
         ("predict scene.mkv new", "not a dtcore model"),
         ("predict m.dtm new --top 2", "tags or searches"),
-        ("predict m.dtm new --color", "trained with --gray"),
+        ("predict m.dtm new --gray", "trained with --color"),
         ("predict m.dtm scene.mkv --every 0", "positive"),
         ("add m.dtm new -o o.dtm", "needs a VideoIndex"),
         ("evaluate clips --task search", "--task classify or --task tag"),
@@ -74,16 +74,16 @@ def test_ctrl_c_ends_the_program_while_its_threads_are_at_work(cli):
     code = """
 import os, signal, threading
 from dtcore.cli import main
-from dtcore.features.clip_models import ClipModelConfig
+from dtcore.features import clip_models
 
-def learn_for_ever(*arguments, learn=ClipModelConfig.learn, first=threading.Lock()):
+def learn_for_ever(*arguments, learn=clip_models.learn_clip, first=threading.Lock()):
     if first.acquire(blocking=False):
         os.kill(os.getpid(), signal.SIGINT)
     while True:
         learn(*arguments)
 
 signal.signal(signal.SIGINT, signal.default_int_handler)
-ClipModelConfig.learn = learn_for_ever
+clip_models.learn_clip = learn_for_ever
 main()
 """
     command = [sys.executable, "-c", code, "cluster", Path("clips").resolve(), "--jobs=2"]

@@ -47,10 +47,10 @@ def test_a_scheduler_that_dies_gets_one_line(cli):
     code = f"""
 import os, threading, time
 from distributed import LocalCluster
-from dtcore.features.clip_models import ClipModelConfig
+from dtcore.features import clip_models
 
 begun = threading.Event()
-ClipModelConfig.learn = lambda *_: begun.set() or time.sleep(600)
+clip_models.learn_clip = lambda *_: begun.set() or time.sleep(600)
 cluster = LocalCluster(n_workers=1, threads_per_worker=2, processes=False, **{LOCAL})
 print(cluster.scheduler_address, flush=True)
 begun.wait()

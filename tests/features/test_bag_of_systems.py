@@ -9,7 +9,8 @@ from sklearn.pipeline import make_pipeline
 
 from dtcore import BagOfSystems, PatchExtractor, Video
 from dtcore.datasets import simulate
-from dtcore.features.clip_models import sample_patches
+from dtcore.features.clip_models import ClipModelConfig, PatchSample
+from dtcore.video.patches import patch_blocks
 from dtcore.video.source import open_video
 
 PAPER = {"patches": PatchExtractor((12, 5, 5), (6, 3, 3)), "counts": "hard", "n_states": 4}
@@ -18,7 +19,7 @@ PAPER = {"patches": PatchExtractor((12, 5, 5), (6, 3, 3)), "counts": "hard", "n_
 def test_soft_histogram_is_the_mean_posterior(bag, unseen):
     clip = unseen[0][0]
     scores = bag.codebook_.component_log_likelihood(
-        bag.encoder_.scorer.patches.extract(clip).astype(float)
+        bag.default_patches().extract(clip).astype(float)
     )
     assert_allclose(bag.transform([clip])[0], softmax(scores, axis=1).mean(axis=0), atol=1e-5)
 
@@ -67,21 +68,24 @@ def test_dim_stacks_need_no_option(train, bag):
 
 
 @pytest.mark.parametrize("dtype", [float, np.uint16])
-def test_another_scale_is_refused(bag, train, dtype):
+def test_raw_patches_refuse_another_scale(train, dtype):
     clips = list(train[0])
+    bag = BagOfSystems(8, **PAPER).fit(clips)
     with pytest.raises(ValueError, match=r"video 1 is on another scale.*white"):
         bag.transform([clips[0], clips[1].astype(dtype)])
     with pytest.raises(ValueError, match="video 3 is on another scale"):
-        BagOfSystems(n_states=2).fit([*clips[:3], clips[3].astype(dtype)])
+        BagOfSystems(**PAPER).fit([*clips[:3], clips[3].astype(dtype)])
 
 
 def test_sample_is_bounded_and_spread_over_the_whole_clip():
     ramp = np.linspace(0, 1, 3000)[:, None, None] + np.zeros((6, 6))
     patches = PatchExtractor((4, 3, 3), (4, 3, 3))
+    sample = PatchSample(config := ClipModelConfig(patches, 1, 1, seed=0, n_patches=600))
     with open_video(ramp).open() as stream:
-        Y, peak = sample_patches(patches, stream, 600, np.random.default_rng(0))
+        for (block,) in patch_blocks([config.scale], stream):
+            sample.add(block)
+    Y = sample.patches
     assert Y.shape == (600, 4, 9)
-    assert peak == 1
     assert np.histogram(Y[:, 0, 0], 5, (0, 1))[0].min() > 90
 
 
@@ -89,6 +93,7 @@ def test_thinning_a_long_clip_keeps_its_histogram(bag):
     clip = np.concatenate(
         [simulate(kind, 400, (48, 48), random_state=2) for kind in ("rain", "water")]
     )
-    unthinned = replace(bag.encoder_, scorer=replace(bag.encoder_.scorer, budget=None))
-    whole = unthinned.encode(open_video(clip))
+    (scale,) = bag.encoder_.scales
+    unthinned = replace(scale, scorer=replace(scale.scorer, budget=None))
+    whole = replace(bag.encoder_, scales=(unthinned,)).encode(open_video(clip))
     assert 0 < np.abs(bag.transform([clip]) - whole).sum() < 0.05

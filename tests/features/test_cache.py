@@ -14,19 +14,19 @@ from dtcore import (
     VideoReader,
     write_video,
 )
-from dtcore.features.clip_models import ClipModelConfig
+from dtcore.features import clip_models
 
 
 @pytest.fixture
 def learned(monkeypatch):
     """The names of the clips that get learned."""
-    names, learn = [], ClipModelConfig.learn
+    names, learn = [], clip_models.learn_clip
 
     def spy(config, stream):
         names.append(stream.name)
         return learn(config, stream)
 
-    monkeypatch.setattr(ClipModelConfig, "learn", spy)
+    monkeypatch.setattr(clip_models, "learn_clip", spy)
     return names
 
 
@@ -85,14 +85,14 @@ def test_a_clip_that_fails_late_loses_no_work(files, train, learned, tmp_path):
 
 
 def test_a_file_that_changes_while_it_is_learned_is_not_kept(files, monkeypatch, tmp_path):
-    learn = ClipModelConfig.learn
+    learn = clip_models.learn_clip
 
     def learn_and_change(config, stream):
         with files[0].open("ab") as file:
             file.write(bytes(1))
         return learn(config, stream)
 
-    monkeypatch.setattr(ClipModelConfig, "learn", learn_and_change)
+    monkeypatch.setattr(clip_models, "learn_clip", learn_and_change)
     codebook(files[:3], tmp_path / "cache", n_jobs=1)
     assert len(list((tmp_path / "cache").iterdir())) == 2
 

@@ -24,16 +24,16 @@ def client():
 # Makes a worker kill itself as it starts on its third clip, unless one has done so already.
 SABOTAGE = """
 import os, pathlib, signal
-from dtcore.features.clip_models import ClipModelConfig
+from dtcore.features import clip_models
 
-def learn_or_die(*args, calls=[], learn=ClipModelConfig.learn, marker=pathlib.Path({marker!r})):
+def learn_or_die(*args, calls=[], learn=clip_models.learn_clip, marker=pathlib.Path({marker!r})):
     calls.append(1)
     if len(calls) == 3 and not marker.exists():
         marker.touch()
         os.kill(os.getpid(), signal.SIGKILL)
     return learn(*args)
 
-ClipModelConfig.learn = learn_or_die
+clip_models.learn_clip = learn_or_die
 """
 
 

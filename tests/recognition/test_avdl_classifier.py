@@ -70,7 +70,7 @@ def test_mistakes_are_named(model):
         AVDLClassifier().predict(NEW)
     with pytest.raises(ValueError, match="method"):
         AVDLClassifier("best").fit(CLIPS, KINDS)
-    faults = {"too short": NEW[0, :2], "still": NEW[0, [0] * 9], "on another scale": NEW[0] * 1.0}
+    faults = {"too short": NEW[0, :2], "still": NEW[0, [0] * 9]}
     for message, clip in faults.items():
         with pytest.raises(ValueError, match=f"video 1 is {message}"):
             model.predict([NEW[0], clip])

@@ -38,7 +38,11 @@ def spoilt(train, tmp_path):
 
 
 def targets(name, labels):
-    return [[label] for label in labels] if name in ("annotator", "sml") else labels
+    return (
+        [[label] * (label != "lost") for label in labels]
+        if name in ("annotator", "sml")
+        else labels
+    )
 
 
 def answers(model, clips):

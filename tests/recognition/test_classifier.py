@@ -79,19 +79,18 @@ def test_the_reader_is_saved_and_applied_to_paths(files, train, tmp_path):
     assert_array_equal(model.predict_proba(files), model.predict_proba(train[0]))
 
 
-def test_colour_is_used_when_the_reader_keeps_it(tmp_path):
+def test_colour_is_used_when_the_files_have_it(tmp_path):
     tints, paths = {"red": (40, -20, 0), "green": (-40, 20, 0)}, []
     for seed in range(8):
         grey = simulate("water", 16, (24, 24), random_state=seed // 2)[..., None] // 2 + 60
         paths.append(tmp_path / f"{seed}.npy")
         np.save(paths[-1], (grey + np.array(list(tints.values())[seed % 2])).astype(np.uint8))
     labels = list(tints) * 4
-    model = VideoClassifier(reader=VideoReader(gray=False), random_state=0).fit(
-        paths[:4], labels[:4]
-    )
+    model = VideoClassifier(random_state=0).fit(paths[:4], labels[:4])
     assert model.score(paths[4:], labels[4:]) == 1
-    assert model.features_.codebook_.stack.m == 27
-    assert VideoClassifier().fit(paths[:4], labels[:4]).features_.codebook_.stack.m == 9
+    assert not VideoClassifier(reader=VideoReader()).fit(paths[:4], labels[:4]).read_spec.color
+    for reader, n_channels in ((None, 9), (VideoReader(gray=False), 27)):
+        assert BagOfSystems(n_states=7, reader=reader).fit(paths).codebook_.stack.m == n_channels
 
 
 @pytest.mark.parametrize("strides", [(6, 3), (6, 5), (12, 4)])

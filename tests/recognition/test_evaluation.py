@@ -6,7 +6,7 @@ from sklearn.base import BaseEstimator
 from sklearn.model_selection import KFold, RepeatedKFold
 
 from dtcore import VideoClassifier, evaluate
-from dtcore.features.clip_models import ClipModelConfig
+from dtcore.features import clip_models
 from dtcore.recognition.evaluation import precision_recall
 from dtcore.recognition.intervals import interval_over_groups
 
@@ -63,8 +63,8 @@ def test_equation_40_gives_an_unused_tag_its_prior():
 
 
 def test_each_clip_is_learned_once_for_all_folds(train, monkeypatch):
-    learned, learn = [], ClipModelConfig.learn
-    monkeypatch.setattr(ClipModelConfig, "learn", lambda *args: learned.append(1) or learn(*args))
+    learned, learn = [], clip_models.learn_clip
+    monkeypatch.setattr(clip_models, "learn_clip", lambda *args: learned.append(1) or learn(*args))
     assert evaluate(VideoClassifier(), *train, folds=4).accuracy == 1
     assert len(learned) == len(train[0])
 

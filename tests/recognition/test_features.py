@@ -12,6 +12,7 @@ from sklearn.preprocessing import FunctionTransformer
 
 import dtcore
 from dtcore import TextureFeatures, VideoAnnotator, VideoClassifier, VideoClustering, VideoIndex
+from dtcore.features.descriptors import Flow, soft_bins
 from dtcore.storage import storable
 
 
@@ -26,7 +27,7 @@ class Roughness(TransformerMixin, BaseEstimator):
     def transform(self, videos):
         clips = [v if hasattr(v, "shape") else dtcore.read_video(v) for v in videos]
         steps = [[np.diff(np.array(c, float), axis=a).std() for a in range(3)] for c in clips]
-        return np.log(steps / np.std(clips, axis=(1, 2, 3))[:, None])
+        return np.log(np.divide(steps, [[np.std(clip)] for clip in clips]))
 
 
 def test_transform_gives_exactly_what_the_classifier_uses(classifier, train, unseen):
@@ -36,9 +37,7 @@ def test_transform_gives_exactly_what_the_classifier_uses(classifier, train, uns
     assert_array_equal(features.transform(unseen[0]), classifier.features_.transform(unseen[0]))
     assert len(set(features.get_feature_names_out())) == rows.shape[1]
     wrapped = VideoClassifier(FunctionTransformer(lambda videos: features.transform(videos)))
-    assert_allclose(
-        wrapped.fit(*train).predict_proba(unseen[0]), classifier.predict_proba(unseen[0])
-    )
+    assert_array_equal(wrapped.fit(*train).head_.centres, rows)
 
 
 @pytest.mark.parametrize("kind", [VideoClassifier, VideoAnnotator, VideoClustering, VideoIndex])
@@ -166,3 +165,56 @@ def test_features_do_not_depend_on_how_a_clip_is_cut(classifier, monkeypatch, bl
     expected = classifier.features_.transform([clip])
     monkeypatch.setattr("dtcore.video.patches._BLOCK_FRAMES", block_frames)
     assert_allclose(classifier.features_.transform([clip]), expected, atol=1e-5)
+
+
+def noise_features(videos):
+    """Large values that say nothing."""
+    return np.array([np.random.default_rng(int(np.sum(v))).normal(0, 1e3, 20) for v in videos])
+
+
+def test_combining_with_useless_features_costs_nothing(train, unseen):
+    both = VideoClassifier([FunctionTransformer(noise_features), TextureFeatures()], random_state=0)
+    assert both.fit(*train).score(*unseen) == 1
+
+
+def test_combined_features_know_what_either_part_knows(train, unseen):
+    def corner(videos):
+        return np.array([[np.asarray(video)[0, 0, 0] % 2] for video in videos])
+
+    def marked(clips, kinds):
+        clips = np.repeat(clips, 2, axis=0)
+        clips[:, 0, 0, 0] = marks = np.arange(len(clips)) % 2
+        return clips, np.where(marks, "marked", np.repeat(kinds, 2))
+
+    model = VideoClassifier([TextureFeatures(), FunctionTransformer(corner)], random_state=0)
+    assert model.fit(*marked(*train), groups=np.arange(32) // 2).score(*marked(*unseen)) == 1
+
+
+def test_a_list_of_features_serves_every_job_and_is_saved(train, unseen, tmp_path):
+    features, (clips, labels) = [Roughness(), TextureFeatures(16)], train
+    model = VideoClassifier(features, on_error="skip")
+    with pytest.warns(UserWarning, match="video 0 has 3 frames"):
+        model.fit([clips[0][:3], *clips], ["short", *labels])
+    dtcore.save(model, tmp_path / "model")
+    expected = model.predict_proba(unseen[0])
+    assert_array_equal(
+        dtcore.load(tmp_path / "model").predict_proba(map(iter, unseen[0])), expected
+    )
+    timeline = model.predict_timeline(dtcore.Video(unseen[0][0], fps=12), 2)[1]
+    assert_allclose(timeline, expected[:1], atol=1e-6)
+    ids, _ = VideoIndex(features).fit(clips).search(unseen[0], k=1)
+    assert_array_equal(labels[ids[:, 0]], unseen[1])
+    assert VideoClustering((4,), features=features).fit(clips).labels_.tolist()[:4] == [0] * 4
+
+
+@pytest.mark.parametrize("joint", [False, True])
+def test_soft_bins_interpolate_linearly(joint):
+    values = np.random.default_rng(0).uniform(-0.2, 1.2, (3, 50))
+    descriptors = [Flow(n_bins=n) for n in (4, 1, 3)]
+    levels = [np.linspace(0, 1, each.n_bins) for each in descriptors]
+    a, b, c = (
+        np.transpose([np.interp(x, at, row) for row in np.eye(len(at))])
+        for x, at in zip(values, levels, strict=True)
+    )
+    expected = np.einsum("ni,nj,nk->nijk", a, b, c).reshape(50, -1) if joint else np.c_[a, b, c]
+    assert_allclose(soft_bins(values, descriptors, joint), expected, atol=1e-6)

@@ -1,6 +1,6 @@
 """The heads, against their definitions and against scikit-learn."""
 
-from dataclasses import astuple
+from dataclasses import astuple, replace
 
 import numpy as np
 import pytest
@@ -10,12 +10,12 @@ from sklearn.kernel_ridge import KernelRidge
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
 
+from dtcore.features.encoder import Blocks
 from dtcore.recognition.folds import stratified_folds
-from dtcore.recognition.heads import kernels, svm
+from dtcore.recognition.heads import kernels, ridge, svm
 from dtcore.recognition.heads.calibration import Sigmoid, Softmax
 from dtcore.recognition.heads.head import Examples
 from dtcore.recognition.heads.methods import METHODS
-from dtcore.recognition.heads.ridge import train_ridge
 
 
 def roots(n_classes, each, seed):
@@ -25,7 +25,11 @@ def roots(n_classes, each, seed):
 
 
 def trained(method, X, y):
-    return METHODS[method].train(Examples(X, y, np.arange(len(y)), np.random.default_rng(0))).head
+    return (
+        METHODS[method]
+        .train(Examples(X, Blocks((8,), (1,)), y, np.arange(len(y)), np.random.default_rng(0)))
+        .head
+    )
 
 
 def test_kernels_follow_table_3():
@@ -67,17 +71,25 @@ def test_stored_support_vectors_give_libsvms_margins(method, n_classes, monkeypa
     assert_array_equal(head.scores(new).argmax(axis=1)[clear], peer.predict(new)[clear])
 
 
+def train_ridge(X, y, groups=None, widths=None):
+    widths, groups = widths or X.shape[1:], np.arange(len(y)) if groups is None else groups
+    return ridge.train_ridge_classifier(
+        Examples(X, Blocks(widths, (1,) * len(widths)), y, groups, None)
+    )
+
+
 def test_ridge_holds_out_whole_groups_exactly(monkeypatch):
-    monkeypatch.setattr("dtcore.recognition.heads.ridge._PENALTIES", (0.1,))
-    (X, y), groups = roots(3, 8, 0), np.arange(24) // 5
-    targets, weights = np.eye(3)[y], np.array([0.5, 1, 1.5])[y]
-    head, held_out, _ = train_ridge(X, targets, groups, 1.0, weights)
-    gram = head.kernel(X)
+    monkeypatch.setattr(ridge, "SETTINGS", replace(ridge.SETTINGS, penalties=(0.2,)))
+    (X, y), groups = (part[:22] for part in roots(3, 8, 0)), np.arange(22) // 5
+    targets, weights = np.eye(3)[y], 22 / 3 / np.bincount(y)[y]
+    head, held_out, _ = train_ridge(X, y, groups)
+    (gram,) = head.kernels(X)
 
     def refit(rows):
         peer = KernelRidge(0.1, kernel="precomputed")
         peer.fit(gram[np.ix_(rows, rows)], targets[rows] - 1 / 3, sample_weight=weights[rows])
-        return peer.predict(gram[:, rows]) + 1 / 3
+        # What the missing group took from the mean of each class is given back.
+        return peer.predict(gram[:, rows]) + 2 / 3 - np.average(targets[rows], 0, weights[rows])
 
     assert_allclose(head.scores(X), refit(groups >= 0), atol=1e-9)
     for group in range(5):
@@ -88,18 +100,32 @@ def test_ridge_holds_out_whole_groups_exactly(monkeypatch):
 
 def test_ridge_gradient_matches_differences():
     (X, y), step = roots(3, 8, 0), 1e-6 * np.eye(8)
-    head = trained("ridge", X, y)
+    head = train_ridge(X, y, widths=(3, 5)).head
+    assert len(head.gammas) > 1
     differences = (head.scores(X[0] + step) - head.scores(X[0] - step)) / 2e-6
     assert_allclose(head.gradient(X[0]), differences, atol=1e-6)
+
+
+def test_ridge_prefers_the_block_that_holds_across_groups():
+    """The first block names the recording, and so the label, but says nothing of a new one."""
+
+    def recordings(seed):
+        rng, groups = np.random.default_rng(seed), np.arange(120) // 6
+        scene = rng.normal(size=(20, 2))[groups] + rng.normal(0, 0.01, (120, 2))
+        return np.c_[scene, groups % 2 + rng.normal(0, 0.4, 120), np.ones(120)], groups % 2, groups
+
+    (X, y, groups), (new, truth, _) = recordings(0), recordings(1)
+    careful, fooled = (train_ridge(X, y, each, (2, 1, 1)).head for each in (groups, None))
+    accuracy = [np.mean(head.scores(new).argmax(axis=1) == truth) for head in (careful, fooled)]
+    assert accuracy[0] > 0.85 > accuracy[1]
 
 
 def test_ridge_keeps_rare_classes_when_its_centres_run_out(monkeypatch):
     X, y = roots(3, 200, 0)
     X, y = (part[(y < 2) | (np.arange(600) < 15)] for part in (X, y))
-    problem = X, np.eye(3)[y], np.arange(len(y)), 0.7, 1 / np.bincount(y)[y]
-    exact = train_ridge(*problem)[0].scores(X).argmax(axis=1)
-    monkeypatch.setattr("dtcore.recognition.heads.ridge._MOST_CENTRES", 60)
-    head = train_ridge(*problem)[0]
+    exact = train_ridge(X, y).head.scores(X).argmax(axis=1)
+    monkeypatch.setattr(ridge, "SETTINGS", replace(ridge.SETTINGS, most_centres=60))
+    head = train_ridge(X, y).head
     assert len(head.centres) == 60
     assert np.mean(head.scores(X).argmax(axis=1) == exact) > 0.95
     assert (head.scores(X[y == 2]).argmax(axis=1) == 2).all()

@@ -255,8 +255,8 @@ def test_members_that_could_swell_and_other_zips_are_refused(path):
     [
         (lambda model: model.pop("head_"), r"VideoClassifier\.head_ must be"),
         (lambda model: model.update(method=3), r"VideoClassifier\.method must be text"),
-        (lambda model: model["head_"]["kind"][1].update(gamma=-1), r"Ridge\.gamma"),
-        (lambda model: model["metric_"]["kind"][1].update(n_features=5), "fit the rest"),
+        (lambda model: model["head_"]["kind"][1].update(offset="1"), r"Ridge\.offset"),
+        (lambda model: model["metric_"]["kind"][1].update(parts=[]), "fit the rest"),
         (lambda model: model.update(head_=[]), r"VideoClassifier\.head_ must be"),
     ],
 )

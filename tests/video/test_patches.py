@@ -6,7 +6,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.testing import assert_allclose, assert_array_equal
 
 from dtcore import PatchExtractor, Video, write_video
-from dtcore.video.patches import patch_blocks
+from dtcore.video.patches import PatchBudget, Scale, patch_blocks
 from dtcore.video.source import open_video
 
 
@@ -34,6 +34,14 @@ def test_patches_are_the_sliding_windows(size, step, n_frames, color, code):
     expected, expected_corners = windows(video, size, step)
     assert_array_equal(corners, expected_corners)
     assert_allclose(patches * white, expected, atol=1e-4)
+
+
+@pytest.mark.parametrize("block_frames", [1, 7, 256])
+def test_a_time_factor_averages_runs_of_frames(monkeypatch, block_frames):
+    monkeypatch.setattr("dtcore.video.patches._BLOCK_FRAMES", block_frames)
+    video, patches = noise(50, 6, 6), PatchExtractor((4, 3, 3), (2, 3, 3), time_factor=3)
+    expected = windows(video[:48].reshape(16, 3, 6, 6).mean(axis=1), patches.size, patches.step)[0]
+    assert_allclose(patches.extract(video) * 255, expected, atol=1e-4)
 
 
 def test_steps_longer_than_a_block_skip_frames():
@@ -65,7 +73,8 @@ def test_normalisation():
     raw = PatchExtractor().extract(video).astype(float)
     centred = raw - raw.mean(axis=1, keepdims=True)
     assert_allclose(PatchExtractor(normalize="mean").extract(video), centred, atol=1e-6)
-    spread = np.sqrt(np.mean(centred**2, axis=(1, 2), keepdims=True) + 128.0**-2)
+    level = sliding_window_view(video.max(axis=0), (2, 2)).min(axis=(2, 3)).max() / 255
+    spread = np.sqrt(np.mean(centred**2, axis=(1, 2), keepdims=True) + (level / 128) ** 2)
     assert_allclose(
         PatchExtractor(normalize="contrast").extract(video), centred / spread, atol=1e-5
     )
@@ -74,11 +83,74 @@ def test_normalisation():
 def test_blocks_report_what_normalisation_removed():
     video, extractor = noise(12, 7, 7, 3), PatchExtractor((6, 3, 2), (3, 2, 2), normalize="mean")
     with open_video(video).open() as stream:
-        (block,) = patch_blocks(extractor, stream)
+        ((block,),) = patch_blocks([Scale(extractor)], stream)
     patches = windows(video, (6, 3, 2), (3, 2, 2))[0].reshape(-1, 6, 6, 3) / 255
     assert_allclose(block.motion, patches.var(axis=1).mean(axis=(1, 2)))
-    assert_allclose(block.color, patches.mean(axis=(1, 2)))
-    assert_allclose(block.detail, patches.mean(axis=1).var(axis=1).mean(axis=1))
+    assert_allclose(block.appearance.color, patches.mean(axis=(1, 2)))
+    assert_allclose(block.appearance.detail, patches.mean(axis=1).var(axis=1).mean(axis=1))
+
+
+def only_block(video, patches, budget=None):
+    with open_video(video).open() as stream:
+        ((block,),) = patch_blocks([Scale(patches, budget)], stream)
+    return block
+
+
+@pytest.mark.parametrize("gray", [False, True])
+@pytest.mark.parametrize("code", "BHfd")
+def test_a_coarse_scale_averages_whole_squares(code, gray):
+    video = noise(4, 13, 20, 3).astype(code)
+    block = only_block(video, PatchExtractor((4, 2, 2), max_side=7, gray=gray))
+    expected = video[:, :12, :18].reshape(4, 4, 3, 6, 3, 3).mean(axis=(2, 4), dtype=float)
+    expected = expected @ [[0.299], [0.587], [0.114]] if gray else expected
+    assert_allclose(block.sequences.buffer, expected, rtol=1e-5)
+
+
+def test_a_budget_draws_patches_by_their_motion_and_weighs_them_without_bias():
+    video = noise(200, 30, 40) * np.linspace(0, 1, 40) ** 2 / 255
+    patches = PatchExtractor((4, 2, 2), (4, 1, 1), min_motion=0)
+    every = only_block(video[:40], patches)
+    drawn = only_block(video[:40], patches, PatchBudget(200, 4, 80, motion_power=0.25))
+    counts = np.bincount(drawn.positions[:, 0] // 4)
+    assert_allclose(counts, np.maximum(200 * 4 / (4 + np.arange(10)), 80), rtol=0.1)
+    mass = (every.motion / every.level**2) ** 0.25
+    by_side = [
+        np.bincount(b.positions[:, 2] // 20, w) for b, w in [(every, mass), (drawn, drawn.weights)]
+    ]
+    assert_allclose(*by_side, rtol=0.05)
+
+
+def test_flow_matches_a_dense_regression_and_tells_drift_from_flicker():
+    t, y, x = np.mgrid[:8, :12, :12]
+    patches = PatchExtractor((8, 3, 3), (8, 3, 3))
+    drift = np.sin(0.5 * (x - 0.4 * t)) + np.cos(0.4 * (y + 0.2 * t))
+    assert only_block(drift, patches).appearance.flow.min() > 0.85
+    flicker = noise(8, 12, 12) / 255
+    for patch, flow in zip(
+        windows(flicker, patches.size, patches.step)[0],
+        only_block(flicker, patches).appearance.flow,
+        strict=True,
+    ):
+        cubes = sliding_window_view(patch.reshape(8, 3, 3), (2, 2, 2))
+        gt, *space = (np.diff(cubes, axis=axis).sum(axis=(3, 4, 5)).ravel() for axis in (3, 4, 5))
+        G = np.transpose(space)
+        velocity = np.linalg.solve(G.T @ G + 0.01 * np.sum(G**2) * np.eye(2), G.T @ gt)
+        assert flow == pytest.approx(gt @ G @ velocity / (gt @ gt))
+
+
+def test_colour_of_the_change_ignores_what_lies_behind():
+    video = noise(8, 9, 9, 1) / 255 * np.array([0.5, 0.3, 0.1]) + [0, 0.2, 0.4]
+    block = only_block(video, PatchExtractor((8, 3, 3), gray=True))
+    assert_allclose(block.color_slopes(0), np.tile([5 / 3, 1, 1 / 3], (9, 1)))
+    assert_allclose(block.rgb, video[:, 1::3, 1::3].mean(axis=0).reshape(9, 3))
+
+
+def test_a_stuck_pixel_or_line_does_not_raise_the_level():
+    video = noise(8, 16, 16).astype(np.uint16)
+    patches = PatchExtractor((8, 3, 3))
+    level = only_block(video, patches).levels
+    video[:, 3, 3] = video[:, :, 9] = 65535
+    assert_allclose(only_block(video, patches).levels, level, rtol=0.03)
 
 
 def test_files_depths_and_layouts_agree(tmp_path):

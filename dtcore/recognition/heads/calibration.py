@@ -1,7 +1,4 @@
-"""Turning scores into probabilities that can be trusted, from the scores of held-out clips.
-
-Targets are smoothed as in Platt's method, so that a few clips never give certainty.
-"""
+"""Turning scores into probabilities that can be trusted, from the scores of held-out clips."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -24,10 +21,11 @@ class Softmax:
 
     @classmethod
     def fit(cls, scores: Array, targets: Array) -> Self:
+        """Targets are smoothed as in Platt's method, so that a few clips never give certainty."""
         spread = float(np.ptp(scores, axis=1).mean()) if len(scores) else 0.0
         if not spread > 0:
             return cls()
-        doubt = 1 / (len(targets) + 2)
+        doubt = 2 / (len(targets) + 2)
         wanted = (1 - doubt) * targets / targets.sum(axis=1, keepdims=True)
         wanted += doubt / targets.shape[1]
 
@@ -50,6 +48,7 @@ class Sigmoid:
 
     @classmethod
     def fit(cls, scores: Array, targets: Array) -> Self:
+        """Platt's method."""
         if len(scores) == 0:
             return cls()
         yes, no = targets.sum(), (1 - targets).sum()

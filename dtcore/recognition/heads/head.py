@@ -6,6 +6,7 @@ from typing import NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
+from dtcore.features.encoder import Blocks
 from dtcore.recognition.folds import stratified_folds
 from dtcore.support.checks import Array
 
@@ -27,6 +28,7 @@ class Examples(NamedTuple):
     """The training clips of a classifier."""
 
     points: Array
+    blocks: Blocks
     labels: Array  # each clip's index among the classes
     groups: Array
     rng: np.random.Generator
@@ -46,7 +48,7 @@ Candidate: TypeAlias = Callable[[Array, Array], tuple[Head, Array]]
 
 def best_of(candidates: Iterable[Candidate], examples: Examples) -> Trained:
     """The candidate that does best in 10-fold cross-validation, trained on all the clips."""
-    _, y, groups, rng = examples
+    *_, y, groups, rng = examples
     folds, n_classes = stratified_folds(y, groups, 10, rng), y.max() + 1
     # A class that one fold holds entirely cannot be tested, so it is always trained on.
     testable = np.array([len(np.unique(folds[y == c])) > 1 for c in range(n_classes)])

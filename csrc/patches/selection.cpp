@@ -1,0 +1,156 @@
+#include "patches/selection.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace dtcore {
+namespace {
+
+using Map = std::vector<double>;
+
+// Steps for windows, rows and columns. Their multiples, modulo 1, cover 0 to 1 evenly.
+constexpr double kLatticeSteps[3] = {1.4142135623730951, 0.7548776662466927, 0.5698402909980532};
+
+constexpr double kLeastMotion = 1e-16;  // so that a still patch that is let through has a mass
+
+double fraction(double value) { return value - std::floor(value); }
+
+// Reduces `count` values, with a partial result in each lane of a vector.
+template <class Combine>
+double reduce(const double* values, Index count, double start, Combine combine) {
+  constexpr int W = kWidth<double>;
+  Vector<double> lanes = broadcast(start);
+  for (Index i = 0; i + W <= count; i += W) lanes = combine(lanes, load(values + i));
+  for (int lane = 0; lane < W; ++lane) start = combine(start, lanes[lane]);
+  for (Index i = count / W * W; i < count; ++i) start = combine(start, values[i]);
+  return start;
+}
+constexpr auto kAdd = [](auto a, auto b) { return a + b; };
+constexpr auto kLeast = [](auto a, auto b) { return a < b ? a : b; };
+constexpr auto kMost = [](auto a, auto b) { return a > b ? a : b; };
+
+double sum_of(const Map& map) { return reduce(map.data(), map.size(), 0, kAdd); }
+
+// Each value's temporal variance and largest magnitude. Sums are taken about the window's first
+// frame, so a still pixel has a variance of exactly zero.
+template <class Pixel>
+void temporal_moments(const Frames<Pixel>& frames, Index start, Index length, Map& variance,
+                      Map& reach) {
+  using Real = std::conditional_t<std::is_same_v<Pixel, double>, double, float>;
+  constexpr Index kChunk = 256;
+  const Index size = variance.size();
+  for (Index offset = 0; offset < size; offset += kChunk) {
+    const Index count = std::min(kChunk, size - offset);
+    const Pixel* first = frames.row(start, 0) + offset;
+    Real total[kChunk] = {}, squares[kChunk] = {}, top[kChunk];
+    for (Index x = 0; x < count; ++x) top[x] = std::abs(static_cast<Real>(first[x]));
+    for (Index t = 1; t < length; ++t) {
+      for (Index x = 0; x < count; ++x) {
+        const Real value = first[t * size + x], change = value - static_cast<Real>(first[x]);
+        total[x] += change;
+        squares[x] += change * change;
+        top[x] = kMost(top[x], std::abs(value));
+      }
+    }
+    const double share = 1.0 / length;
+    for (Index x = 0; x < count; ++x) {
+      variance[offset + x] = kMost((squares[x] - total[x] * share * total[x]) * share, 0.0);
+      reach[offset + x] = top[x];
+    }
+  }
+}
+
+// Combines the values of a map that lie in each box. A box has `rows` rows and `columns` values
+// that are `apart` from each other, and boxes are `down` rows and `across` values apart.
+struct Boxes {
+  Index rows, columns, apart, down, across;
+
+  template <class Combine>
+  void pool(const Map& map, Index height, Index width, Combine combine, Map& out) const {
+    const Index starts = width - (columns - 1) * apart;
+    const Index n_rows = (height - rows) / down + 1, n_columns = (starts - 1) / across + 1;
+    Map tall(width), wide(starts);
+    out.resize(n_rows * n_columns);
+    for (Index i = 0; i < n_rows; ++i) {
+      const double* top = map.data() + i * down * width;
+      std::copy_n(top, width, tall.data());
+      for (Index y = 1; y < rows; ++y) {
+        for (Index x = 0; x < width; ++x) tall[x] = combine(tall[x], top[y * width + x]);
+      }
+      std::copy_n(tall.data(), starts, wide.data());
+      for (Index k = 1; k < columns; ++k) {
+        for (Index x = 0; x < starts; ++x) wide[x] = combine(wide[x], tall[x + k * apart]);
+      }
+      for (Index j = 0; j < n_columns; ++j) out[i * n_columns + j] = wide[j * across];
+    }
+  }
+};
+
+void raise_to(double power, Map& values) {
+  if (power == 0.25) {  // the usual power, for which std::pow is many times slower
+    for (double& value : values) value = std::sqrt(std::sqrt(static_cast<float>(value)));
+  } else {
+    for (double& value : values) value = power == 0 ? 1 : std::pow(value, power);
+  }
+}
+
+}  // namespace
+
+template <class Pixel>
+Selection select_patches(const Frames<Pixel>& frames, const SelectionRule& rule,
+                         const double* budgets, Index first_window) {
+  const auto [length, rows, columns] = rule.size;
+  const auto [stride, down, across] = rule.step;
+  const Index height = frames.height, width = frames.row_size(), depth = frames.depth;
+  const Index n_columns = (frames.width - columns) / across + 1;
+  const Index side = std::min({rule.level_side, height, frames.width});
+  const Boxes patch{rows, columns * depth, 1, down, across * depth},
+      square{side, side, depth, 1, 1};
+
+  Selection chosen;
+  Map variance(height * width), reach(height * width), squares, motion, stillest, mass;
+  for (Index window = 0; window * stride + length <= frames.count; ++window) {
+    temporal_moments(frames, window * stride, length, variance, reach);
+    square.pool(reach, height, width, kLeast, squares);
+    // Where only lone pixels move on black, their mean variance stands in.
+    double level = reduce(squares.data(), squares.size(), 0, kMost);
+    level = std::max(level, std::sqrt(sum_of(variance) / variance.size()));
+    chosen.levels.push_back(level);
+
+    patch.pool(variance, height, width, kAdd, motion);
+    for (double& value : motion) value *= 1.0 / (rows * columns * depth);
+    if (rule.by_stillest_pixel) patch.pool(variance, height, width, kLeast, stillest);
+    const double* tested = (rule.by_stillest_pixel ? stillest : motion).data();
+    const Index count = motion.size();
+    const double relative_limit = rule.relative_motion * sum_of(motion) / count;
+    const double limit =
+        rule.min_motion >= 0 ? rule.min_motion : std::nextafter(relative_limit, INFINITY);
+    const double unit = level > 0 ? 1 / level : 0;
+    mass.resize(count);
+    for (Index i = 0; i < count; ++i) mass[i] = motion[i] * unit * unit + kLeastMotion;
+    raise_to(rule.motion_power, mass);
+    for (Index i = 0; i < count; ++i) mass[i] = tested[i] >= limit ? mass[i] : 0;
+
+    // A patch is drawn if its mass exceeds its point of the lattice times `each`.
+    const double each = sum_of(mass) / budgets[window];
+    const double phase = fraction((first_window + window) * kLatticeSteps[0]);
+    for (Index i = 0; i < count / n_columns; ++i) {
+      for (Index j = 0; j < n_columns; ++j) {
+        const double own = mass[i * n_columns + j];
+        if (own <= each * fraction(phase + i * kLatticeSteps[1] + j * kLatticeSteps[2])) continue;
+        chosen.corners.insert(chosen.corners.end(), {window * stride, i * down, j * across});
+        chosen.motion.push_back(motion[i * n_columns + j]);
+        chosen.weights.push_back(std::max(own, each));
+      }
+    }
+  }
+  return chosen;
+}
+
+#define DTCORE_DECLARE(Pixel)                                                                  \
+  template Selection select_patches(const Frames<Pixel>&, const SelectionRule&, const double*, \
+                                    Index);
+DTCORE_FOR_EACH_PIXEL(DTCORE_DECLARE)
+#undef DTCORE_DECLARE
+
+}  // namespace dtcore

@@ -1,6 +1,0 @@
-from dtcore.support.checks import Array
-
-def temporal_moments(video: Array, frames: int, step: int) -> tuple[Array, Array]: ...
-def pool(
-    maps: Array, size: tuple[int, int], step: tuple[int, int], least: bool = False
-) -> Array: ...

@@ -1,6 +1,7 @@
 """Any stream of a scene, brought to the size and rate at which that scene was learned."""
 
 import math
+import warnings
 from collections.abc import Iterator
 from itertools import islice
 
@@ -33,6 +34,13 @@ class SceneFrames(FrameStream):
             raise ValueError(
                 f"{stream.name} is {height}x{width} pixels, but the scene is learned at "
                 f"{rows}x{columns}, which is another shape; use the same camera and crop"
+            )
+        if fps and stream.fps and stream.fps < fps and not is_same_rate(stream.fps, fps):
+            warnings.warn(
+                f"{stream.name} has {stream.fps:g} frames a second, and the scene is learned at "
+                f"{fps:g}. Its frames are repeated, which may look anomalous; learn the scene at "
+                "the lower rate",
+                stacklevel=2,
             )
         vars(self).update(vars(stream), frame_shape=size, fps=fps or stream.fps)
         self._stream, self._step, self.latest = stream, step, (0.0, 0)

@@ -98,7 +98,8 @@ def test_each_frame_given_has_a_score(detector, later):
     scores = detector.score_frames(later)
     doubled = detector.score_frames(dtcore.Video(later.repeat(2, axis=0), fps=50))
     assert_array_equal(doubled[::2], scores)
-    assert len(detector.score_frames(dtcore.Video(later, fps=10))) == len(later)
+    with pytest.warns(UserWarning, match="frames are repeated"):
+        assert len(detector.score_frames(dtcore.Video(later, fps=10))) == len(later)
     for clip in (later[:4], later[:11], np.zeros_like(later)):
         assert np.isfinite(detector.score_frames(clip)).sum() == len(clip)
     with pytest.raises(ValueError, match="has 3 frames"):

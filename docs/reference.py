@@ -23,6 +23,7 @@ SECTIONS = {
         ("features", "recognition"),
         ("classification", "tagging", "clustering-and-search", "large-collections"),
     ),
+    "A fixed camera": (("monitoring",), ("anomalies",)),
     "One video": (
         ("segmentation", "synthesis", "restoration"),
         ("segmentation", "synthesis", "avdl", "restoration"),

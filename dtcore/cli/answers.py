@@ -41,6 +41,13 @@ def clusters(model: Any, clip: Path) -> list[Record]:
     return [{"clusters": path}]
 
 
+def strangest_moment(model: Any, clip: Path) -> list[Record]:
+    with model.read_spec.open(model._source(clip)) as stream:
+        peak = max(model._windows(stream), key=lambda window: window.score)
+    time = None if isnan(peak.time) else round(peak.time, 3)
+    return [{"score": peak.score, "time": time, "anomalous": peak.score > model.threshold_}]
+
+
 def _verdict(classes: Any, probabilities: Any) -> Record:
     if isnan(probabilities[0]):
         return dict.fromkeys(("label", "confidence", "probabilities"))

@@ -23,6 +23,7 @@ from dtcore.cli.options import (
     Scheduler,
     SkipBad,
     Videos,
+    given,
     numbers,
 )
 from dtcore.cli.printing import note, show_facts, show_json, show_table
@@ -44,6 +45,7 @@ class Task(StrEnum):
     classify = "classify"
     tag = "tag"
     search = "search"
+    anomaly = "anomaly"
 
 
 @dataclass
@@ -65,7 +67,14 @@ class Goal:
 
 
 def train(
-    data: Data,
+    paths: Annotated[
+        list[Path],
+        Argument(
+            metavar="DATA...",
+            help="A folder with a subfolder for each class, or a CSV file of labels or tags. For "
+            "--task anomaly, any videos of one scene as it normally is.",
+        ),
+    ],
     output: Output,
     *,
     goal: Goal,
@@ -75,9 +84,16 @@ def train(
     features: Features,
     running: Running,
 ) -> None:
-    """Learn to classify, tag or search clips, and save the model."""
-    if goal.task == Task.search:
-        task, clips, targets = Task.search, index_names(find_clips([data])), {}
+    """Learn to classify, tag or search clips, or what is normal in a scene, and save the model."""
+    data, targets = paths[0], dict[str, Any]()
+    if goal.task == Task.anomaly:
+        task, clips = Task.anomaly, find_clips(paths)
+        if unused := given(report=report, color=reading.color or None, states=features.states):
+            raise ValueError(f"--{next(iter(unused))} does not apply to --task anomaly")
+    elif len(paths) > 1:
+        raise ValueError("train takes one folder or CSV file, except with --task anomaly")
+    elif goal.task == Task.search:
+        task, clips = Task.search, index_names(find_clips(paths))
     else:
         task, collection, y = _labelled(data, goal)
         clips = collection.files
@@ -85,7 +101,7 @@ def train(
     model = new_estimator(task, goal.method, reading, features, running)
     if report and (goal.method or "").lower() in ("avdl", "src", "martin", "sml"):
         raise ValueError(f"--report shows the codebook, and --method {goal.method} has none")
-    check_results(output, report, [data], clips)
+    check_results(output, report, paths, clips)
     with connected(running.scheduler):
         model.fit(clips, **targets)
     dtcore.save(model, output)
@@ -112,7 +128,7 @@ def evaluate(
     running: Running,
 ) -> None:
     """Measure by cross-validation how well clips are classified or tagged."""
-    if goal.task == Task.search:
+    if goal.task in (Task.search, Task.anomaly):
         raise ValueError("evaluate takes --task classify or --task tag")
     task, collection, y = _labelled(data, goal)
     clips, model = collection.files, new_estimator(task, goal.method, reading, features, running)

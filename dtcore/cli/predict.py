@@ -33,7 +33,7 @@ def predict(
     skip_bad: SkipBad = False,
     scheduler: Scheduler = None,
 ) -> None:
-    """Give each clip its class, tags, nearest clips or cluster, by the kind of model.
+    """Give each clip its class, tags, nearest clips, cluster or peak anomaly, as the model does.
 
     Clips are read as they were in training, except for the options that are given here.
     """
@@ -79,4 +79,5 @@ def _cell(name: str, value: Any) -> str:
         return str(Path(value).relative_to(Path.cwd()))
     if isinstance(value, list):
         return ", ".join(_cell(name, each) for each in value)
-    return format(value, {"confidence": ".1%", "distance": ".3f", "start": ".10g"}.get(name, ""))
+    formats = {"confidence": ".1%", "distance": ".3f", "score": ".2f", "start": ".10g"}
+    return format(value, formats.get(name, ""))

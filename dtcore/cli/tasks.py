@@ -40,6 +40,7 @@ JOBS = (
     Job("tag", "VideoAnnotator", answers.tags, takes_top=True),
     Job("search", "VideoIndex", answers.nearest, {}, takes_top=True),
     Job("cluster", "VideoClustering", answers.clusters),
+    Job("anomaly", "AnomalyDetector", answers.strangest_moment, {}),
 )
 JOB_OF_MODEL = {job.estimator: job for job in JOBS}
 
@@ -54,9 +55,10 @@ def new_estimator(
         on_error=on_error(running.skip_bad), **given(**{job.states_option: features.states})
     )
     if "features" not in model.get_params():
-        unused = given(**vars(replace(features, states=None, max_side=None)), cache=running.cache)
-        for name in unused:
-            raise ValueError(f"--{name.replace('_', '-')} does not apply to --method {method}")
+        choice = f"--method {method}" if method else f"--task {task}"
+        unused = given(**vars(replace(features, states=None)), cache=running.cache)
+        for name in (name for name in unused if name not in model.get_params()):
+            raise ValueError(f"--{name.replace('_', '-')} does not apply to {choice}")
         return model.set_params(**given(max_side=features.max_side))
     sizes = {"n_codewords": features.codewords, "n_video_components": features.components}
     model.set_params(

@@ -50,7 +50,8 @@ define("video.patches.PatchExtractor", size=sequence(COUNT, 3), step=sequence(CO
        min_motion=NUMBER | NONE, motion=TEXT, normalize=TEXT | NONE, max_side=COUNT | NONE,
        relative_motion=NUMBER, contrast_floor=POSITIVE)
 define("features.reading.ReadSpec", lambda spec: {"colors": 3 if spec.color else 1},
-       reader=READER, color=FLAG, fps=POSITIVE | NONE, max_side=COUNT | NONE, peak=POSITIVE)
+       reader=READER, color=FLAG, fps=POSITIVE | NONE, max_side=COUNT | NONE,
+       peak=POSITIVE | NONE)
 
 # Features
 DESCRIPTOR = part(
@@ -137,6 +138,21 @@ define("recognition.excerpt_classifiers.AVDLClassifier", **ON_EXCERPTS, method=T
        n_atoms=COUNT | NONE, l1=NUMBER | NONE, head_=part("TileDiscriminant", "LeastError"))
 define("recognition.excerpt_classifiers.MartinClassifier", **ON_EXCERPTS, n_states=COUNT,
        head_=part("NearestTexture"))
+
+# Monitoring
+define("monitoring.anomaly_cells.CellDescriber",
+       lambda d: {"rows": d.grid[0], "columns": d.grid[1], "values": len(d.scorer.textures) + 1,
+                  "deviations": len(d.scorer.textures) + 2},
+       scorer=part("PatchScorer"), size=SIZE, fps=POSITIVE | NONE, faint=POSITIVE, strong=POSITIVE,
+       usual_fit=NUMBER, fit_spread=POSITIVE, cell=COUNT, blur=POSITIVE, n_pooled=COUNT,
+       look_ahead=POSITIVE)
+define("monitoring.anomaly_places.Places", filters=floats("rows columns deviations values"),
+       offsets=floats("rows columns deviations"))
+define("monitoring.anomaly_places.CueScales", lambda _: {"cues": 3}, tops=floats("cues"),
+       units=floats("cues"))
+define("monitoring.anomalies.AnomalyDetector", **ON_CLIPS, spec_=SPEC,
+       describer_=part("CellDescriber"), places_=part("Places"), scales_=part("CueScales"),
+       threshold_=NUMBER)
 
 # Synthesis
 SYNTHESIZER = ESTIMATOR | {

@@ -55,19 +55,19 @@ Array<float> shrunk(const py::array& array, Index factor, bool grey) {
 }
 
 py::tuple selected(const py::array& array, Triple size, Triple step, double min_motion,
-                   double relative_motion, bool by_stillest_pixel, Index level_side,
-                   double motion_power, const Array<>& budgets, Index first_window) {
-  const SelectionRule rule{size,       step,        min_motion, relative_motion, by_stillest_pixel,
-                           level_side, motion_power};
+                   double relative_motion, bool by_stillest_pixel, bool robust_level,
+                   double motion_power, const Array<>& budgets, Index turn) {
+  const SelectionRule rule{
+      size, step, min_motion, relative_motion, by_stillest_pixel, robust_level, motion_power};
   const Selection chosen = with_frames(array, [&](const auto& frames) {
     require_fit(array, size);
-    if (std::min({step[0], step[1], step[2], level_side}) < 1) {
-      throw py::value_error("steps and level_side must be positive");
+    if (std::min({step[0], step[1], step[2]}) < 1) {
+      throw py::value_error("steps must be positive");
     }
     const Index n_windows = frames.count < size[0] ? 0 : (frames.count - size[0]) / step[0] + 1;
     require_shape(budgets, {n_windows}, "budgets");
     py::gil_scoped_release release;
-    return select_patches(frames, rule, budgets.data(), first_window);
+    return select_patches(frames, rule, budgets.data(), turn);
   });
   const Index count = chosen.motion.size();
   return py::make_tuple(Corners(Shape{count, 3}, chosen.corners.data()),

@@ -8,9 +8,7 @@ namespace {
 
 using Map = std::vector<double>;
 
-// Steps for windows, rows and columns. Their multiples, modulo 1, cover 0 to 1 evenly.
-constexpr double kLatticeSteps[3] = {1.4142135623730951, 0.7548776662466927, 0.5698402909980532};
-
+constexpr double kGolden = 0.6180339887498949;  // its multiples, modulo 1, cover 0 to 1 evenly
 constexpr double kLeastMotion = 1e-16;  // so that a still patch that is let through has a mass
 
 double fraction(double value) { return value - std::floor(value); }
@@ -31,11 +29,11 @@ constexpr auto kMost = [](auto a, auto b) { return a > b ? a : b; };
 
 double sum_of(const Map& map) { return reduce(map.data(), map.size(), 0, kAdd); }
 
-// Each value's temporal variance and largest magnitude. Sums are taken about the window's first
-// frame, so a still pixel has a variance of exactly zero.
+// Each value's temporal variance, and its mean or else its largest square. Sums are taken about the
+// window's first frame, so a still pixel has a variance of exactly zero.
 template <class Pixel>
 void temporal_moments(const Frames<Pixel>& frames, Index start, Index length, Map& variance,
-                      Map& reach) {
+                      bool mean_square, Map& reach) {
   using Real = std::conditional_t<std::is_same_v<Pixel, double>, double, float>;
   constexpr Index kChunk = 256;
   const Index size = variance.size();
@@ -55,7 +53,8 @@ void temporal_moments(const Frames<Pixel>& frames, Index start, Index length, Ma
     const double share = 1.0 / length;
     for (Index x = 0; x < count; ++x) {
       variance[offset + x] = kMost((squares[x] - total[x] * share * total[x]) * share, 0.0);
-      reach[offset + x] = top[x];
+      const double mean = first[x] + total[x] * share, peak = top[x];
+      reach[offset + x] = mean_square ? mean * mean + variance[offset + x] : peak * peak;
     }
   }
 }
@@ -98,23 +97,23 @@ void raise_to(double power, Map& values) {
 
 template <class Pixel>
 Selection select_patches(const Frames<Pixel>& frames, const SelectionRule& rule,
-                         const double* budgets, Index first_window) {
+                         const double* budgets, Index turn) {
   const auto [length, rows, columns] = rule.size;
   const auto [stride, down, across] = rule.step;
   const Index height = frames.height, width = frames.row_size(), depth = frames.depth;
   const Index n_columns = (frames.width - columns) / across + 1;
-  const Index side = std::min({rule.level_side, height, frames.width});
+  const Index side = std::min({Index{rule.robust_level ? 2 : 1}, height, frames.width});
   const Boxes patch{rows, columns * depth, 1, down, across * depth},
       square{side, side, depth, 1, 1};
 
   Selection chosen;
   Map variance(height * width), reach(height * width), squares, motion, stillest, mass;
   for (Index window = 0; window * stride + length <= frames.count; ++window) {
-    temporal_moments(frames, window * stride, length, variance, reach);
+    temporal_moments(frames, window * stride, length, variance, rule.robust_level, reach);
     square.pool(reach, height, width, kLeast, squares);
     // Where only lone pixels move on black, their mean variance stands in.
     double level = reduce(squares.data(), squares.size(), 0, kMost);
-    level = std::max(level, std::sqrt(sum_of(variance) / variance.size()));
+    level = std::sqrt(std::max(level, sum_of(variance) / variance.size()));
     chosen.levels.push_back(level);
 
     patch.pool(variance, height, width, kAdd, motion);
@@ -131,17 +130,24 @@ Selection select_patches(const Frames<Pixel>& frames, const SelectionRule& rule,
     raise_to(rule.motion_power, mass);
     for (Index i = 0; i < count; ++i) mass[i] = tested[i] >= limit ? mass[i] : 0;
 
-    // A patch is drawn if its mass exceeds its point of the lattice times `each`.
+    // Patches of at least `each` are always taken. The others are laid end to end by mass, and one
+    // is drawn from each stretch of that length, at a point that moves by the golden ratio.
     const double each = sum_of(mass) / budgets[window];
-    const double phase = fraction((first_window + window) * kLatticeSteps[0]);
-    for (Index i = 0; i < count / n_columns; ++i) {
-      for (Index j = 0; j < n_columns; ++j) {
-        const double own = mass[i * n_columns + j];
-        if (own <= each * fraction(phase + i * kLatticeSteps[1] + j * kLatticeSteps[2])) continue;
-        chosen.corners.insert(chosen.corners.end(), {window * stride, i * down, j * across});
-        chosen.motion.push_back(motion[i * n_columns + j]);
-        chosen.weights.push_back(std::max(own, each));
+    const auto point = [&](Index k) {
+      return (k + fraction((k + turn + window) * kGolden)) * each;
+    };
+    Index n_drawn = 0;
+    double passed = 0, next = point(0);
+    for (Index i = 0; i < count; ++i) {
+      double weight = mass[i];
+      if (mass[i] < each) {
+        for (passed += mass[i], weight = 0; next < passed; next = point(++n_drawn)) weight += each;
       }
+      if (weight == 0) continue;
+      chosen.corners.insert(chosen.corners.end(),
+                            {window * stride, i / n_columns * down, i % n_columns * across});
+      chosen.motion.push_back(motion[i]);
+      chosen.weights.push_back(weight);
     }
   }
   return chosen;

@@ -17,9 +17,9 @@ struct SelectionRule {
   // `min_motion`; or, if that is negative, above `relative_motion` times the window's mean.
   double min_motion, relative_motion;
   bool by_stillest_pixel;  // whether that test takes the least variance of a patch, or the mean
-  // A window's level is the largest magnitude that every pixel of some square of this side reaches.
-  // With 2, no lone pixel or line can raise it.
-  Index level_side;
+  // A window's level is its largest magnitude; or if robust, the largest root mean square over time
+  // that every pixel of some 2x2 square reaches, which no lone pixel or line can raise.
+  bool robust_level;
   // A patch's mass is (motion / level^2) to this power. It is drawn with a chance in proportion to
   // that, and weighs its mass over its chance.
   double motion_power;
@@ -31,11 +31,10 @@ struct Selection {
   std::vector<double> levels;           // one for each window
 };
 
-// Draws about budgets[i] patches from window i, or all if it is infinite. The draws follow a
-// lattice in space and time, so they are even and repeatable. `first_window` numbers the first
-// window within the whole video.
+// Draws about budgets[i] patches from window i, or all if it is infinite. The draws are even and
+// repeatable. Those of window i depend on `turn + i`, so that no two windows need share them.
 template <class Pixel>
 Selection select_patches(const Frames<Pixel>& frames, const SelectionRule& rule,
-                         const double* budgets, Index first_window);
+                         const double* budgets, Index turn);
 
 }  // namespace dtcore

@@ -15,10 +15,10 @@ def select_patches(
     min_motion: float,
     relative_motion: float,
     by_stillest_pixel: bool,
-    level_side: int,
+    robust_level: bool,
     motion_power: float,
     budgets: Array,
-    first_window: int,
+    turn: int,
     /,
 ) -> tuple[Array, Array, Array, Array]:
     """The corners, motion and weights of the chosen patches, and the level of each window."""

@@ -125,7 +125,11 @@ def learn_clips(
     headers = (
         read_headers(batch, reader or default_reader) if is_training or batch.options.cache else {}
     )
-    spec = spec or replace(ReadSpec.suiting(headers, reader, patches.max_side), trim_bars=True)
+    spec = spec or replace(
+        ReadSpec.suiting(headers, reader, patches.max_side),
+        trim_bars=True,
+        quick_color=patches.gray,
+    )
     if batch.will_raise:  # skip the long work, but name the short and the still clips too
         batch.map(partial(_find_a_patch, spec, configs[0].scale), "Checking clips")
     batch.check()

@@ -49,6 +49,7 @@ class ReadSpec:
     max_side: int | None
     peak: float | None = None
     trim_bars: bool = False
+    quick_color: bool = False
 
     @classmethod
     def suiting(
@@ -62,7 +63,11 @@ class ReadSpec:
     def open(self, source: VideoSource) -> AbstractContextManager[FrameStream]:
         source = replace(source, reader=source.reader or self.reader)
         return source.open(
-            color=self.color, max_side=self.max_side, fps=self.fps, trim_bars=self.trim_bars
+            color=self.color,
+            max_side=self.max_side,
+            fps=self.fps,
+            trim_bars=self.trim_bars,
+            quick_color=self.quick_color,
         )
 
     def on_scale_of(self, batch: ClipBatch, peaks: dict[int, float]) -> Self:

@@ -34,7 +34,7 @@ class TextureSettings:
     mean_color: JointTable = JointTable(
         (Hue("mean_blueness", BLUENESS, 7, spread=0.6),),
         (Hue("mean_redness", REDNESS, 7, spread=0.6),),
-        weight=0.1,
+        weight=0.05,
     )
 
 

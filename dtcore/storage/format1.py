@@ -68,7 +68,13 @@ def _estimator(state: State, upgrade: Callable[[State], State]) -> State:
 
 
 def _spec(intake: Any, reader: Any = None) -> Any:
-    facts = {"color": intake.color, "fps": intake.fps, "peak": intake.peak, "trim_bars": False}
+    facts = {
+        "color": intake.color,
+        "fps": intake.fps,
+        "peak": intake.peak,
+        "trim_bars": False,
+        "quick_color": False,
+    }
     return build(
         "ReadSpec", reader=reader or intake.reader, max_side=intake.patches.max_side, **facts
     )
@@ -259,7 +265,7 @@ _PARTS: dict[str, Callable[[Any], Any]] = {
         **vars(old),
         relative_motion=1e-4,
         contrast_floor=1 / 128,
-        level_side=1,
+        level="peak",
         gray=False,
         time_factor=1,
     ),

@@ -56,13 +56,13 @@ define("video.reader.VideoReader", gray=FLAG | WHOLE | NONE, size=SIZE | NONE,
        white=POSITIVE | NONE, channel=WHOLE | TEXT | NONE, series=WHOLE | TEXT | NONE)
 define("video.patches.PatchExtractor", size=sequence(COUNT, 3), step=sequence(COUNT, 3),
        min_motion=NUMBER | NONE, motion=TEXT, normalize=TEXT | NONE, max_side=COUNT | NONE,
-       relative_motion=NUMBER, contrast_floor=POSITIVE, level_side=COUNT, gray=FLAG | WHOLE,
+       relative_motion=NUMBER, contrast_floor=POSITIVE, level=TEXT, gray=FLAG | WHOLE,
        time_factor=COUNT)
 define("video.patches.PatchBudget", first=POSITIVE, half_life=POSITIVE, least=POSITIVE,
        motion_power=NUMBER)
 define("features.reading.ReadSpec", lambda spec: {"colors": 3 if spec.color else 1},
        reader=READER, color=FLAG, fps=POSITIVE | NONE, max_side=COUNT | NONE, peak=POSITIVE | NONE,
-       trim_bars=FLAG)
+       trim_bars=FLAG, quick_color=FLAG)
 
 # Features
 DESCRIPTOR = part(

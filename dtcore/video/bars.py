@@ -79,7 +79,7 @@ def _levels(frame: Array) -> Array | None:
     borders = (frame[0], frame[-1], frame[:, 0], frame[:, -1])
     means = [line.mean(dtype=float) for line in borders]
     black = min(max(means[:2]), max(means[2:]))
-    step = max(1, min(frame.shape) // 64)
+    step = 1 + min(frame.shape) // 64
     sample = np.sort(frame[::step, ::step], axis=None)
     darkest, brightest = float(sample[sample.size // 20]), float(sample[-1 - sample.size // 100])
     if brightest <= black or black - darkest > BARS.flatness * (brightest - black):

@@ -18,6 +18,8 @@ class Framing:
     crop: tuple[int, int, int, int]
     size: tuple[int, int]
     color: bool
+    #: Whether a decoder may make colour about a level less exactly, which is several times quicker.
+    quick_color: bool = False
 
     def apply(self, frame: Array) -> Array:
         """A new array of the dtype of `frame`. A grey frame stays grey."""

@@ -54,9 +54,9 @@ class PatchExtractor:
     contrast_floor : float, default=1/128
         Contrast normalisation does not amplify changes below this share of the level, since they
         are noise.
-    level_side : int, default=2
-        The level is the brightest value that a whole square of this many pixels a side reaches in
-        the patch's frames. With 2, a stuck pixel cannot raise it.
+    level : {"robust", "peak"}, default="robust"
+        What counts as full brightness in the patch's frames. "peak" is their brightest value.
+        "robust" is the brightest 2x2 square over time, which a stuck pixel cannot raise.
     gray : bool, default=False
         Whether colour frames are made grey.
     time_factor : int, default=1
@@ -78,7 +78,7 @@ class PatchExtractor:
     _: KW_ONLY
     relative_motion: float = 1e-4
     contrast_floor: float = 1 / 128
-    level_side: int = 2
+    level: Literal["robust", "peak"] = "robust"
     gray: bool = False
     time_factor: int = 1
 
@@ -96,7 +96,7 @@ class PatchExtractor:
         check_choice(self.normalize, "normalize", (None, "mean", "contrast"))
         check_float(self.relative_motion, "relative_motion")
         check_float(self.contrast_floor, "contrast_floor", positive=True)
-        check_int(self.level_side, "level_side")
+        check_choice(self.level, "level", ("robust", "peak"))
         check_int(self.time_factor, "time_factor")
         check_choice(self.gray, "gray", (True, False))
 
@@ -219,10 +219,10 @@ def _cut(scale: Scale, windows: Windows) -> PatchBlock:
         -1 if patches.min_motion is None else patches.min_motion * white**2,
         patches.relative_motion,
         patches.motion == "min",
-        patches.level_side,
+        patches.level == "robust",
         budget.motion_power,
         budget.of_windows(windows.first + np.arange(len(windows.times))),
-        windows.first,
+        windows.first + (patches.max_side or 0),  # scales that see the same frames draw apart
     )
     (length, rows, columns), stride = patches.size, patches.step[0]
     levels = np.where(levels > 0, levels / white, 1)

@@ -62,6 +62,7 @@ class VideoSource:
         max_side: int | None = None,
         fps: float | None = None,
         trim_bars: bool = False,
+        quick_color: bool = False,
     ) -> Iterator[FrameStream]:
         """One pass over the frames. The options apply after the reader's; see `FrameStream`."""
         with ExitStack() as files:
@@ -76,6 +77,7 @@ class VideoSource:
                 max_side,
                 fps,
                 trim_bars,
+                quick_color,
             )
 
     def read(self) -> Video:

@@ -45,6 +45,8 @@ class FrameStream:
         Brings a timed video to this rate, unless it is near it. An untimed one is taken to have it.
     trim_bars
         Crops black bars, as the first few frames show them, before `max_side` applies.
+    quick_color
+        As in `Framing`.
 
     Attributes
     ----------
@@ -71,6 +73,7 @@ class FrameStream:
         max_side: int | None = None,
         fps: float | None = None,
         trim_bars: bool = False,
+        quick_color: bool = False,
     ) -> None:
         self.name, self.threads = name, threads
         self._recording, self._reader, self._on_damage = recording, reader, on_damage
@@ -110,7 +113,7 @@ class FrameStream:
         stored_in_color = len(recording.shape) == 3
         if color is None:
             color = stored_in_color if reader.gray is None else not reader.gray
-        self._framing = Framing(crop, size, color and stored_in_color)
+        self._framing = Framing(crop, size, color and stored_in_color, quick_color)
         self._converter = recording.converter(self._framing)
         self.frame_shape: tuple[int, ...] = (*size, 3) if color else size
 

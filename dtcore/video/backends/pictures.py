@@ -73,6 +73,7 @@ class PictureConverter:
     def __init__(self, picture: Picture, framing: Framing) -> None:
         self._picture, self._color = picture, framing.color and picture.color
         self._is_turned = picture.transposed or picture.steps != (1, 1)
+        self._is_quick = framing.quick_color and self._color and picture.depth == 8
         self._layout: tuple[Any, ...] = ()
         axes = []  # for the rows and the columns: whole length, crop start, crop length, new length
         for axis, whole in enumerate(picture.size):
@@ -129,6 +130,7 @@ class PictureConverter:
 
         def scale(width: int, height: int) -> list[tuple[str, str]]:
             flags = "area+accurate_rnd+full_chroma_inp" + "+full_chroma_int" * self._color
+            flags = "area" if self._is_quick and (height, width) == (H, W) else flags
             return [
                 ("scale", f"{width}:{height}:flags={flags}:out_range=full"),
                 ("format", pixel_format(self._picture.depth, self._color)),

@@ -19,7 +19,8 @@ find_package(Eigen3 CONFIG REQUIRED PATH_SUFFIXES cmeel.prefix/share/eigen3/cmak
 find_package(Threads REQUIRED)
 set(core_root ${CMAKE_CURRENT_LIST_DIR})
 file(GLOB core_sources CONFIGURE_DEPENDS
-  ${core_root}/support/*.cpp ${core_root}/lds/*.cpp ${core_root}/sparse/*.cpp)
+  ${core_root}/support/*.cpp ${core_root}/lds/*.cpp ${core_root}/sparse/*.cpp
+  ${core_root}/background/*.cpp)
 
 if(DTCORE_SANITIZE)
   add_compile_options(-fsanitize=${DTCORE_SANITIZE} -fno-sanitize-recover=all -g1)

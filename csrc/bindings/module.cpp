@@ -34,4 +34,5 @@ PYBIND11_MODULE(DTCORE_MODULE, module) {
   dtcore::bind_lds_states(module);
   dtcore::bind_lds_learning(module);
   dtcore::bind_sparse(module);
+  dtcore::bind_background(module);
 }

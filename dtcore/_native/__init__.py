@@ -24,10 +24,10 @@ ISA = os.environ.get("DTCORE_ISA") or AVAILABLE[-1]
 if ISA not in AVAILABLE:
     raise ImportError(f"DTCORE_ISA is {ISA!r}, but this CPU and build offer {', '.join(AVAILABLE)}")
 
-# One module holds both parts; the two names give each its own type stub.
+# One module holds all the parts; the names give each its own type stub.
 if TYPE_CHECKING:
-    from dtcore._native import lds_core, sparse_core
+    from dtcore._native import background_core, lds_core, sparse_core
 else:
-    lds_core = sparse_core = import_module(f"{__name__}._core_{ISA}")
+    background_core = lds_core = sparse_core = import_module(f"{__name__}._core_{ISA}")
 
-__all__ = ["AVAILABLE", "ISA", "lds_core", "sparse_core"]
+__all__ = ["AVAILABLE", "ISA", "background_core", "lds_core", "sparse_core"]

@@ -1,0 +1,1 @@
+"""Watching a fixed camera: events, anomalies and foreground."""

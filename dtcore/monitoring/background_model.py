@@ -6,11 +6,12 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from dtcore._native import background_core as core
-from dtcore.monitoring.background_regions import grown
+from dtcore.monitoring.background_regions import box_blur, grown
 from dtcore.monitoring.background_settings import BackgroundSettings
 from dtcore.support.checks import Array
 
 _LEAST_CONTRAST = 1e-6  # of a black picture
+_LEEWAY = 1e3  # how far the brightness may be from 1, after dividing by the scale
 _LIGHT_GRID = 8  # light is compared in up to 8x8 parts of the picture
 
 
@@ -86,6 +87,7 @@ class BackgroundModel:
 
         calm, span = settings.calm_share, settings.restless_share - settings.calm_share
         restless = ((self.astir - calm) / span).clip(0, 1)
+        restless *= (2 * box_blur(restless, settings.restless_reach) - 0.5).clip(0, 1)
         enough = settings.calm_weight + restless * (settings.restless_weight - settings.calm_weight)
         surprise, matched, usual = core.score_looks(
             self.mixtures, looks, floors, enough, self.variances + least,
@@ -119,11 +121,28 @@ class BackgroundModel:
 
         is_learned = ~is_covered | (self.covered > settings.patience)
         strayed = frame.restless * (is_learned & (frame.surprise > 0))
-        _binning(settings, self.level, self.contrast).add(self.strays, looks, strayed, rate)
+        bins = _binning(settings, self.level, self.contrast)
+        bins.add(self.strays, looks, strayed, min(rate * settings.stray_haste, 1))
         rates = is_learned * np.float32(rate)
         rates[ghosts] = max(rate, settings.ghost_rate)
         first = self.variances * settings.first_spread**2
         core.learn_looks(self.mixtures, looks, frame.matched, rates, first, settings.drift, threads)
+
+        # Sudden changes of light move the scale and slow ones do not, so over days it can wander.
+        peak = float(np.abs(sample[0]).max())
+        size = max(peak, self.contrast)
+        if peak and not 1 / _LEEWAY < size < _LEEWAY:
+            self.rescale(size)
+
+    def rescale(self, factor: float) -> None:
+        """Multiplies `scale` by `factor`, and keeps the meaning of all that depends on it."""
+        _, means, variances = np.split(self.mixtures, [1, 1 + len(self.variances)], axis=2)
+        means /= factor
+        variances /= factor**2
+        self.scale *= factor
+        self.level /= factor
+        self.variances /= factor**2
+        self.brightness /= factor
 
     def _change_of_light(self, brightness: Array) -> float:
         """The ratio by which most of the picture is brighter than usual, or 1.

@@ -50,7 +50,8 @@ def find_regions(
         return objects, ghosts
 
     votes = (surprise - settings.excuse * excused).clip(-settings.vote, settings.vote)
-    labels, _ = ndimage.label(gaussian_blur(votes, settings.outline_blur) > 0, output=np.intp)
+    likely = (gaussian_blur(votes, settings.outline_blur) > 0) & grown(certain, settings.reach)
+    labels, _ = ndimage.label(likely, output=np.intp)
     for label in np.flatnonzero(np.bincount(labels[certain])[1:]) + 1:
         whole = labels == label
         box = bounds(whole, 2 * settings.ghost_reach)

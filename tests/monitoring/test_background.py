@@ -291,3 +291,13 @@ def test_a_bad_frame_is_refused_and_nothing_is_lost(frame, message):
 def test_a_bad_option_is_named(option):
     with pytest.raises(ValueError, match=next(iter(option))):
         BackgroundSubtractor(**option)
+
+
+@pytest.mark.parametrize("factor", [3e-4, 3e3])
+def test_a_scale_that_has_wandered_is_brought_back_without_harm(factor):
+    frames, subtractor = crossing()[0], BackgroundSubtractor()
+    expected = masks_of(frames)[100:]
+    masks_of(frames[:100], subtractor)
+    subtractor._model.rescale(factor)
+    assert f_measure(masks_of(frames[100:], subtractor), expected) > 0.99
+    assert 0.1 < subtractor._model.scale / frames.max() < 10

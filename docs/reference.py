@@ -24,8 +24,8 @@ SECTIONS = {
         ("classification", "tagging", "clustering-and-search", "large-collections"),
     ),
     "One video": (
-        ("segmentation", "synthesis", "restoration"),
-        ("segmentation", "synthesis", "avdl", "restoration"),
+        ("segmentation", "monitoring", "synthesis", "restoration"),
+        ("segmentation", "foreground", "synthesis", "avdl", "restoration"),
     ),
     "Storage and pictures": (("storage", "plots"), ("file-format", "pictures")),
 }

@@ -14,6 +14,7 @@ from .lds.hierarchy import build_hierarchy as build_hierarchy
 from .lds.mixture import Mixture as Mixture
 from .lds.texture import DynamicTexture as DynamicTexture
 from .lds.texture import States as States
+from .monitoring.background import BackgroundSubtractor as BackgroundSubtractor
 from .recognition.annotator import VideoAnnotator as VideoAnnotator
 from .recognition.classifier import VideoClassifier as VideoClassifier
 from .recognition.clustering import VideoClustering as VideoClustering

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 import dtcore
-from dtcore.cli import demo, generate, info, learn, predict, segment
+from dtcore.cli import demo, foreground, generate, info, learn, predict, segment
 from dtcore.cli.options import with_groups
 from dtcore.cli.printing import note
 
@@ -23,7 +23,7 @@ for panel, commands in {
         learn.cluster,
         learn.add,
     ),
-    "One video": (segment.segment, generate.synthesize, generate.restore),
+    "One video": (segment.segment, foreground.foreground, generate.synthesize, generate.restore),
 }.items():
     for command in commands:
         app.command(rich_help_panel=panel)(with_groups(command))

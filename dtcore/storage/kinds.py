@@ -150,4 +150,23 @@ define("synthesis.avdl.AVDL", **SYNTHESIZER, n_atoms=COUNT | NONE, l1=NUMBER | N
        dictionary_=floats("k m"), mean_=floats("m"), transition_=floats("k k"),
        codes_=floats("T k"), history_=floats("i"), l1_=NUMBER, gamma_=NUMBER, e_y_=NUMBER,
        e_x_=NUMBER)
+
+# Watching
+define("monitoring.background_settings.BackgroundSettings",
+       **dict.fromkeys((
+           "restless_reach", "cell", "reach", "rim", "rim_reach", "warm_up", "margin",
+           "ghost_reach"), COUNT),
+       **dict.fromkeys((
+           "least_contrast", "brightness_noise", "color_noise", "detail_noise", "color_bleed",
+           "match", "first_spread", "drift", "calm_weight", "restless_weight", "penalty", "stir",
+           "calm_share", "restless_share", "shade", "tint", "smooth", "rough", "familiar", "excuse",
+           "neutral", "vote", "loudest", "outline_blur", "judging_blur", "hole", "rim_share",
+           "rim_color", "majority", "final_blur", "patience", "ghost_step", "ghost_rate",
+           "stray_haste", "light_change", "new_scene"), POSITIVE))
+define("monitoring.background_model.BackgroundModel", settings=part("BackgroundSettings"),
+       mixtures=floats("b k p l"), strays=floats("r c n"), scale=NUMBER, level=NUMBER,
+       variances=floats("d"), brightness=floats("h w"), astir=floats("h w"), covered=floats("h w"),
+       age=WHOLE, lost=WHOLE)
+define("monitoring.background.BackgroundSubtractor", history=COUNT, threshold=POSITIVE,
+       max_side=COUNT, frame_shape=sequence(COUNT) | NONE, model=part("BackgroundModel") | NONE)
 # fmt: on

@@ -125,7 +125,7 @@ Array<float> binned(const Array<>& values, const std::vector<Index>& n_bins, boo
 }  // namespace
 
 void bind_patches(py::module_& module) {
-  module.def("shrink", &shrunk);
+  module.def("shrink_frames", &shrunk);
   module.def("select_patches", &selected);
   module.def("measure_patches", &measured);
   module.def("color_slopes", &slopes_of);

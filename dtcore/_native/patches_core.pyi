@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from dtcore.support.checks import Array
 
-def shrink(frames: Array, factor: int, grey: bool, /) -> Array: ...
+def shrink_frames(frames: Array, factor: int, grey: bool, /) -> Array: ...
 def select_patches(
     frames: Array,
     size: Sequence[int],

@@ -211,7 +211,7 @@ def _cut(scale: Scale, windows: Windows) -> PatchBlock:
     patches, budget = scale.patches, scale.budget or _EVERY_PATCH
     frames, white, factor = windows.frames, windows.white, scale.factor(windows.frames.shape[1:])
     if factor > 1 or (patches.gray and frames.shape[3] == 3):
-        frames = patches_core.shrink(frames, factor, patches.gray)
+        frames = patches_core.shrink_frames(frames, factor, patches.gray)
     corners, motion, weights, levels = patches_core.select_patches(
         frames,
         patches.size,

@@ -23,14 +23,22 @@ from dtcore.video.patches import PatchBudget, PatchExtractor
 
 @dataclass(frozen=True)
 class TextureSettings:
-    """The constants of the default features. docs/accuracy.md says what each part is worth."""
+    """The constants of the default features. docs/accuracy.md says what each part is worth.
+
+    Attributes
+    ----------
+    em_steps
+        For each clip's own mixture. HEM goes on from there.
+    mean_color
+        A table at the finest scale. Colours differ from scene to scene, so it has a small share,
+        and counts only if held-out clips bear it out.
+    """
 
     max_side: int = 160
     contrast_floor: float = 1 / 256
     fine_budget: PatchBudget = PatchBudget(first=160, half_life=8, least=40, motion_power=0.25)
     coarse_budget: PatchBudget = PatchBudget(first=100, half_life=8, least=25, motion_power=0.25)
-    patches_per_component: int = 75
-    em_steps: int = 3
+    em_steps: int = 8
     mean_color: JointTable = JointTable(
         (Hue("mean_blueness", BLUENESS, 7, spread=0.6),),
         (Hue("mean_redness", REDNESS, 7, spread=0.6),),
@@ -47,8 +55,9 @@ class TextureFeatures(CodebookFeatures):
 
     Each scale has its own codebook, and its patches count by how much they move. They fill two
     tables. One splits each codeword's count by the patch's motion, static detail, brightness and
-    colour. The other counts the combinations of motion, detail, rigid flow and colour. Sizes are
-    relative to the clip's own level, so gain and bit depth do not matter.
+    the colour of its change. The other counts the combinations of motion, detail, rigid flow and
+    that colour. Sizes are relative to the clip's own level, so gain and bit depth do not matter.
+    Files are read in colour if they all hold it, unless a `reader` says otherwise.
 
     A row is the square root of all that, so any scikit-learn model can use it as it is.
 
@@ -95,12 +104,7 @@ class TextureFeatures(CodebookFeatures):
 
     def _clip_configs(self, seed: Seed, n_components: int | None = None) -> list[ClipModelConfig]:
         (config,) = super()._clip_configs(seed, n_components)
-        n_patches = SETTINGS.patches_per_component * max(config.n_components, 4)
-        configs = [
-            replace(
-                config, budget=SETTINGS.fine_budget, n_patches=n_patches, max_iter=SETTINGS.em_steps
-            )
-        ]
+        configs = [replace(config, budget=SETTINGS.fine_budget, max_iter=SETTINGS.em_steps)]
         for side in self.coarse_sides:
             step, side = (config.patches.step[0], 1, 1), check_int(side, "each of coarse_sides")
             patches = replace(config.patches, step=step, max_side=side)

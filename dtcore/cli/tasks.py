@@ -67,8 +67,8 @@ def new_estimator(
         cache=running.cache, **{f"features__{k}": v for k, v in given(**sizes).items()}
     )
     if options := features.patch_options():
-        model.set_params(features__patches=None)  # makes the default features explicit
-        model.features.patches = replace(model.features.default_patches(), **options)
+        own = model.set_params(features__cache=None).features  # the default, now explicit
+        own.patches = replace(own.patches or own.default_patches(), **options)
     return model
 
 

@@ -36,7 +36,7 @@ class VideoAnnotator(FeatureEstimator):
     method : {"ridge", "sml"}, default="ridge"
         "ridge" regresses each tag on the features. "sml" is the HEM paper's supervised multiclass
         labelling, with a mixture for each tag. It takes from `features` only how each clip is
-        learned, and by default uses 5 states, since with more it ranks tags less reliably.
+        learned, and by default gives each 8 textures of 4 states, with which it ranks tags best.
     features
     n_tag_components : int, default=8
         For "sml", the textures in each tag's mixture.
@@ -103,7 +103,9 @@ class VideoAnnotator(FeatureEstimator):
                     targets=targets[batch.good],
                     groups=groups,
                 )
-                head, *held_out = train_by_color(train, points, desaturation_of(features, metric))
+                head, *held_out = train_by_color(
+                    train, points, targets[batch.good], desaturation_of(features, metric)
+                )
             self.calibration_ = Sigmoid.fit(*held_out)
             self._keep(batch, features, metric, head)
         self.tags_ = vocabulary
@@ -186,7 +188,9 @@ class VideoAnnotator(FeatureEstimator):
         return TagLikelihoods.of(spec, config.scale, mixtures)
 
     def _default_features(self) -> TextureFeatures:
-        return TextureFeatures(n_states=5) if self.method == "sml" else TextureFeatures()
+        if self.method == "sml":
+            return TextureFeatures(n_states=4, n_video_components=8)
+        return TextureFeatures()
 
     def _facts(self) -> dict[str, Any]:
         return {"method": self.method, "tags": self.tags_.tolist()} | self.encoder_.describe()

@@ -78,6 +78,7 @@ class VideoClassifier(ClassifierMixin, FeatureEstimator):
             head, *held_out = train_by_color(
                 lambda X: method.train(examples._replace(points=X)),
                 points,
+                np.eye(len(classes))[labels],
                 desaturation_of(features, metric),
             )
         self.classes_, self.calibration_ = classes, Softmax.fit(*held_out)

@@ -15,6 +15,7 @@ from dtcore.features.batch import ClipBatch
 from dtcore.features.clip_models import learn_clips
 from dtcore.features.codebook import CodebookFeatures
 from dtcore.features.likelihoods import ClusterLikelihoods
+from dtcore.features.texture_features import TextureFeatures
 from dtcore.lds.hem import HEM_SETTINGS
 from dtcore.lds.hierarchy import Hierarchy, build_hierarchy, checked_levels
 from dtcore.lds.mixture import Mixture
@@ -106,6 +107,12 @@ class VideoClustering(ClusterMixin, FeatureEstimator):
         batch, scores = self._scores(videos, n_outputs=1)
         return batch.aligned(scores.argmax(axis=1), -1)
 
+    def _default_features(self) -> TextureFeatures:
+        features = TextureFeatures()
+        if self.method == "hem":  # a clip's only texture should not be spent on faint noise
+            features.patches = replace(features.default_patches(), contrast_floor=1 / 64)
+        return features
+
     def _levels(self, batch: ClipBatch) -> list[int]:
         batch.check(need_one=True)
         n_clips = len(batch.good)
@@ -153,7 +160,9 @@ class VideoClustering(ClusterMixin, FeatureEstimator):
                 Neighbours("euclidean", 1, examples, labels[0]), np.empty(0), np.empty(0)
             )
 
-        head = train_by_color(nearest_clip, points, desaturation_of(features, metric)).head
+        head = train_by_color(
+            nearest_clip, points, np.eye(levels[0])[labels[0]], desaturation_of(features, metric)
+        ).head
         self._keep(batch, features, metric, head)
         return Hierarchy(mixtures, labels, parents)
 

@@ -49,7 +49,7 @@ def test_nested_options_reach_the_default_features(kind):
 
 
 def test_the_papers_tagger_keeps_its_own_default():
-    assert VideoAnnotator().set_params(features__n_codewords=8, method="sml").features.n_states == 5
+    assert VideoAnnotator().set_params(features__n_codewords=8, method="sml").features.n_states == 4
 
 
 def test_options_that_are_set_after_fit_take_effect(train, tmp_path):

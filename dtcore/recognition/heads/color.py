@@ -61,13 +61,22 @@ class ByColor:
 
 
 def train_by_color(
-    train: Callable[[Array], Trained], points: Array, desaturation: Desaturation | None
+    train: Callable[[Array], Trained],
+    points: Array,
+    targets: Array,
+    desaturation: Desaturation | None,
 ) -> Trained:
-    """`train(points)`, and if the features show colour, the same without it."""
+    """`train(points)`, and the same without colour unless every output has some grey clips.
+
+    `targets` is 0/1, (clips, outputs).
+    """
     if desaturation is None:
         return train(points)
-    grey = train(desaturation.apply(points))
-    if desaturation.is_grey(points).all():
+    if (is_grey := desaturation.is_grey(points)).all():
+        grey = train(desaturation.apply(points))
         return grey._replace(head=ByColor(desaturation, None, grey.head))
     color = train(points)
+    if targets[is_grey].any(axis=0).all():
+        return color
+    grey = train(desaturation.apply(points))
     return color._replace(head=ByColor(desaturation, color.head, grey.head))

@@ -26,7 +26,7 @@ class Plans {
  public:
   Plans(const py::object& stack, const Array<std::int64_t>& lengths, int threads) : models_(stack) {
     const std::set<Index> sorted(lengths.data(), lengths.data() + lengths.size());
-    if (sorted.empty() || *sorted.begin() < 1) throw py::value_error("lengths must be positive");
+    if (!sorted.empty() && *sorted.begin() < 1) throw py::value_error("lengths must be positive");
     py::gil_scoped_release release;
     plans_.emplace(models_, std::vector<Index>(sorted.begin(), sorted.end()),
                    interruptible(threads));
@@ -60,7 +60,7 @@ class Plans {
 
  private:
   SequencesView planned(const py::object& sequences) const {
-    if (!covers(Array<std::int64_t>(sequences.attr("lengths")))) {
+    if (!covers(Array<std::int64_t>(sequences.attr("complete_lengths")))) {
       throw py::value_error("a length was not planned for");
     }
     return SequencesView(sequences, models_.m);

@@ -54,6 +54,13 @@ SequencesView::SequencesView(const py::object& Y, Index wanted)
     require_shape(contrast_floors_, {count}, "contrast_floors");
     contrast_floors = contrast_floors_.data();
   }
+  if (const py::object counts = Y.attr("missing"); !counts.is_none()) {
+    missing_ = Array<std::int64_t>(counts);
+    require_shape(missing_, {count}, "missing");
+    missing = missing_.data();
+    if (is_adjusted())
+      throw py::value_error("values with gaps cannot be adjusted as they are read");
+  }
   require_inside(*this, buffer_);
 }
 
@@ -69,7 +76,8 @@ StackView::StackView(const py::object& stack) {
   if (arrays_[0].size() == 0) throw py::value_error("C must not be empty");
   A = part("A", {count, n, n});
   Q = part("Q", {count, n, n});
-  r = part("r", {count});
+  by_channel = py::array(stack.attr("r")).ndim() == 2;
+  r = part("r", by_channel ? Shape{count, m} : Shape{count});
   mu = part("mu", {count, n});
   S = part("S", {count, n, n});
   mean = part("mean", {count, m});
@@ -83,7 +91,8 @@ SourcesView::SourcesView(const py::tuple& sources, const Sequences& Y)
   count = Y.count;
   frames = Y.longest();
   for (Index i = 0; i < count; ++i) {
-    if (index[i] < 0 || index[i] >= stack.count || Y.lengths[i] != frames || stack.m != Y.m) {
+    if (index[i] < 0 || index[i] >= stack.count || Y.lengths[i] != frames || Y.has_gaps(i) ||
+        stack.m != Y.m) {
       throw py::value_error("source " + std::to_string(i) + " does not match its mean video");
     }
   }

@@ -13,7 +13,7 @@ class SequencesView : public Sequences {
 
  private:
   py::array buffer_;
-  Array<std::int64_t> offsets_, lengths_, channels_;
+  Array<std::int64_t> offsets_, lengths_, channels_, missing_;
   Array<> contrast_floors_;
 };
 

@@ -89,6 +89,14 @@ void Accumulator<T>::add(Panel<T>& panel, const double* weights, Statistics& sum
     }
     sums.y[j] += sum_lanes(total);
     sums.yy += sum_lanes(squares);
+    if (sums.channel_yy.size() == 0) continue;
+    for (Index s = 0; s < slabs; ++s) {
+      for (int l = 0; l < L; l += W) {
+        const V deviation = load(panel.slab(s) + j * L + l);
+        squares += deviation * deviation * load(&weight[l]);
+      }
+    }
+    sums.channel_yy[j] += sum_lanes(squares);
   }
 }
 
@@ -101,7 +109,7 @@ void Accumulator<T>::add_ends(const Panel<T>& panel, const double* weights,
       const Index column = (first ? panel.start[g] : panel.frames - 1) * panel.group + g;
       for (Index i = 0; i < n_; ++i) {
         weighted(i, g) = weights[g] * (end(i, g) = smoother_.state(i)[column]);
-        if (first) sums.x_first[i] += weighted(i, g);
+        (first ? sums.x_first : sums.x_last)[i] += weighted(i, g);
       }
     }
     (first ? sums.xx_first : sums.xx_last) += mul_t(end, weighted);

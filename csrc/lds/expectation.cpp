@@ -1,5 +1,6 @@
 #include "lds/expectation.hpp"
 
+#include <numeric>
 #include <stdexcept>
 
 #include "lds/filter_plan.hpp"
@@ -41,13 +42,15 @@ void transpose(Index rows, Index columns, const V* from, V* to) {
 // A source in each lane. Matrices are row-major unless their name ends in t.
 class SourcePanel {
  public:
-  void pack(const Sources& sources, const std::vector<Index>& members) {
+  void pack(const Sources& sources, const std::vector<Index>& members, bool by_channel) {
+    by_channel_ = by_channel;
     const TextureStack& stack = sources.stack;
     const Index b = b_ = stack.n, m = m_ = stack.m, T = sources.frames;
     A_ = memory_.reserve((T + 5) * b * b + m * b);
     Q_ = A_ + b * b, sum_P_ = Q_ + b * b;
     V *At = sum_P_ + b * b, *moved = At + b * b;
     C_ = moved + b * b, P_ = C_ + m * b;
+    if (by_channel_) channel_r_ = channels_.reserve(m * (b + 2)), channel_total_ = channel_r_ + m;
     for (int l = 0; l < kSourceLanes; ++l) {
       const Index k = sources.index[members[std::min<Index>(l, members.size() - 1)]];
       for (Index i = 0; i < b; ++i) {
@@ -59,7 +62,8 @@ class SourcePanel {
         }
       }
       for (Index i = 0; i < m * b; ++i) C_[i][l] = stack.C[k * m * b + i];
-      r_[l] = stack.r[k];
+      r_[l] = stack.variance(k, 0);
+      for (Index j = 0; by_channel_ && j < m; ++j) channel_r_[j][l] = stack.variance(k, j);
     }
     std::copy_n(P_, b * b, sum_P_);
     for (V *P = P_, *next = P + b * b; P < P_ + (T - 1) * b * b; P = next, next += b * b) {
@@ -69,6 +73,11 @@ class SourcePanel {
     }
     multiply(b, b, m, C_, C_, moved);
     total_ = static_cast<double>(T * m) * r_ + dot(moved, sum_P_, b * b);
+    for (Index j = 0; by_channel_ && j < m; ++j) {
+      V* row = channel_total_ + m;
+      multiply(1, b, b, C_ + j * b, sum_P_, row);
+      channel_total_[j] = static_cast<double>(T) * channel_r_[j] + dot(row, C_ + j * b, b);
+    }
   }
 
   V trace_term(const Model& model) {
@@ -79,7 +88,7 @@ class SourcePanel {
     transpose(n, b, M, Mt);
     std::copy_n(Mt, size, Wt);
     std::copy_n(M, size, twice);
-    V explained = model.noise_gain * r_;
+    V explained = noise_term(model);
     for (Index t = T - 1; t >= 0; --t) {
       multiply(n, b, n, model.H[t].data(), twice, left);
       multiply(n, b, b, Mt, P_ + t * b * b, right);
@@ -90,7 +99,7 @@ class SourcePanel {
       for (Index i = 0; i < size; ++i) twice[i] = right[i] + (left[i] = M[i] + right[i]);
       transpose(n, b, left, Wt);
     }
-    return 0.5 * (total_ / model.plan.model.r - explained);
+    return 0.5 * (total(model) / model.plan.model.r - explained);
   }
 
   V bound(const Model& model) {
@@ -100,14 +109,35 @@ class SourcePanel {
     multiply(q, b, m_, model.Ut.data(), C_, Z);
     transpose(q, b, Z, Zt);
     multiply(q, b, b, Zt, sum_P_, right);
-    const V outside = ((1 - kRounding) * total_ - dot(Z, right, size)) / model.plan.model.r;
+    const V outside = ((1 - kRounding) * total(model) - dot(Z, right, size)) / model.plan.model.r;
     multiply(q, b, q, model.G.data(), Z, left);
     multiply(q, b, b, Zt, Q_, right);
-    return 0.5 * (outside - model.noise_gain * r_ + dot(left, right, size));
+    return 0.5 * (outside - noise_term(model) + dot(left, right, size));
   }
 
  private:
-  Buffer<V> memory_, scratch_;
+  // The sum of the sources' variances, in the channels as the model whitens them.
+  V total(const Model& model) const {
+    if (!by_channel_) return total_;
+    const Texture& texture = model.plan.model;
+    V sum{};
+    for (Index j = 0; j < m_; ++j) {
+      sum += channel_total_[j] * (texture.by_channel() ? 1 / texture.channel_r[j] : 1);
+    }
+    return sum;
+  }
+
+  // sum_t <H[t], R>
+  V noise_term(const Model& model) const {
+    if (!by_channel_) return model.noise_gain * r_;
+    V sum{};
+    for (Index j = 0; j < m_; ++j) sum += model.channel_gains[j] * channel_r_[j];
+    return sum;
+  }
+
+  bool by_channel_;
+  Buffer<V> memory_, scratch_, channels_;
+  V *channel_r_ = nullptr, *channel_total_ = nullptr;
   Index b_, m_;  // the sources' states and channels
   V *A_, *C_, *Q_, *P_, *sum_P_, r_, total_;
 };
@@ -118,13 +148,16 @@ TraceTerms::TraceTerms(const TextureStack& stack, Index T, bool bounded, const W
     : models_(stack.count) {
   const double flops = 100.0 * stack.count * T * stack.n * stack.n * stack.n;
   parallel_for(workers.sized_for(flops), stack.count, [&](Index k, int) {
-    auto& [plan, H, noise_gain, Ut, G] = models_[k];
+    auto& [plan, H, noise_gain, channel_gains, Ut, G] = models_[k];
     plan = SmootherPlan(stack[k], T);
     H = plan.covariances(T);
     for (const Matrix& each : H) noise_gain += each.cwiseProduct(plan.K).sum() / plan.model.r;
+    const Matrix sum_H = std::accumulate(H.begin() + 1, H.end(), H[0]);
+    channel_gains = mul(sum_H, plan.Ct).cwiseProduct(plan.Ct).colwise().sum();
     if (!bounded) return;
     const FilterPlan filter(plan.model, T);
     Ut = filter.Ut;
+    if (filter.gains.size()) Ut *= filter.gains.asDiagonal();
     G = Matrix::Zero(Ut.rows(), Ut.rows());
     for (Index t = 1; t < T; ++t) G += mul_t(filter.step(t).Wt, filter.step(t).Wt);
   });
@@ -169,11 +202,12 @@ void TraceTerms::run(const std::vector<Batch>& batches, bool bound, const Source
   const Index K = models_.size(), b = sources.stack.n;
   const Workers workers =
       available.sized_for(8.0 * batches.size() * kSourceLanes * (sources.frames + K) * b * b * b);
+  const bool by_channel = sources.stack.by_channel || models_[0].plan.model.by_channel();
   std::vector<SourcePanel> panels(workers.count);
   parallel_for(workers, batches.size(), [&](Index task, int worker) {
     const auto& [members, begin, end] = batches[task];
     SourcePanel& panel = panels[worker];
-    panel.pack(sources, members);
+    panel.pack(sources, members, by_channel);
     for (Index k = begin; k < end; ++k) {
       const auto wants = [&](Index i) { return !wanted || wanted[i * K + k]; };
       if (std::none_of(members.begin(), members.end(), wants)) continue;

@@ -15,6 +15,8 @@
 // filter_plan.hpp, Z = U'C_b and G = sum_{t>1} W[t]'W[t]:
 //
 //   trace >= (total / r - sum_t (<Z, Z P[t]> / r + <H[t], R>) + <G Z, Z Q_b>) / 2
+//
+// If either side has noise by channel, total / r and <H[t], R> are summed channel by channel.
 #pragma once
 
 #include "lds/smoother_plan.hpp"
@@ -28,7 +30,8 @@ class TraceTerms {
     SmootherPlan plan;
     std::vector<Matrix> H;
     double noise_gain = 0;  // sum_t <H[t], K> / r
-    Matrix Ut, G;
+    Column channel_gains;   // each channel's part of that
+    Matrix Ut, G;           // Ut whitens too
   };
 
   // `lower_bound` may be called only if `bounded` is true.

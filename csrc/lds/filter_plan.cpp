@@ -6,15 +6,15 @@
 
 namespace dtcore {
 
-FilterPlan::FilterPlan(const Texture& model, Index frames, double* covariances)
-    : A(model.A), mu(model.mu), mean(model.mean), r(model.r) {
+FilterPlan::FilterPlan(Texture model, Index frames, double* covariances)
+    : A(model.A), gains(model.whiten()), mu(model.mu), mean(model.mean), r(model.r) {
   const Index n = model.n(), m = model.m(), q = std::min(n, m);
   Matrix U, B;
   thin_qr(model.C, U, B);
   Ut = U.transpose();
   minus_B = -B;
 
-  const double noise_log_normalizer = -0.5 * m * std::log(2 * EIGEN_PI * r);
+  const double noise_log_normalizer = -0.5 * m * std::log(2 * EIGEN_PI * r) + log_jacobian(gains);
   const Matrix root_Q = square_root(model.Q);
   Matrix L = square_root(model.S), left, right(q + n, n), filtered, before;
   for (Index t = 0; t < frames; ++t) {
@@ -26,8 +26,9 @@ FilterPlan::FilterPlan(const Texture& model, Index frames, double* covariances)
     const Matrix root_innovation = left.topRows(q);
     left.topRows(q).setIdentity();
     double half_log_det;
-    const Matrix gains = divide(left, root_innovation / std::sqrt(r), &half_log_det) / std::sqrt(r);
-    steps.push_back({gains.topRows(q).transpose(), gains.bottomRows(n)});
+    const Matrix solved =
+        divide(left, root_innovation / std::sqrt(r), &half_log_det) / std::sqrt(r);
+    steps.push_back({solved.topRows(q).transpose(), solved.bottomRows(n)});
     steady_log_normalizer = noise_log_normalizer - half_log_det;
     log_normalizers.push_back(log_normalizers.back() + steady_log_normalizer);
 

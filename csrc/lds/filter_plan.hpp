@@ -31,7 +31,7 @@ struct FilterPlan {
 
   FilterPlan() = default;
   // If `covariances` is given, it receives the filtered covariances, (frames, n, n).
-  FilterPlan(const Texture& model, Index frames, double* covariances = nullptr);
+  FilterPlan(Texture model, Index frames, double* covariances = nullptr);
 
   const Step& step(Index t) const { return steps[std::min<Index>(t, steps.size() - 1)]; }
 
@@ -42,6 +42,7 @@ struct FilterPlan {
   }
 
   Matrix Ut, minus_B, A;
+  Column gains;  // by which a panel must be whitened first, if there are any
   Column mu, mean;
   double r = 0, steady_log_normalizer = 0;
   std::vector<Step> steps;

@@ -41,7 +41,11 @@ double reduce_to_echelon(Texture& model, std::vector<Index>& unit) {
 }  // namespace
 
 InformationPlan::InformationPlan(Texture model, const std::vector<Index>& lengths)
-    : n(model.n()), r(model.r), mean_energy(model.mean.squaredNorm()), mean(model.mean) {
+    : gains(model.whiten()),
+      n(model.n()),
+      r(model.r),
+      mean_energy(model.mean.squaredNorm()),
+      mean(model.mean) {
   const double condition_number = reduce_to_echelon(model, unit);
   std::vector<bool> is_unit(model.m());
   for (Index channel : unit) is_unit[channel] = true;
@@ -58,7 +62,8 @@ InformationPlan::InformationPlan(Texture model, const std::vector<Index>& length
   // The kernel works on r a, so that its values have the size of the data.
   const auto append_root = [&](const Matrix& E) { append(all, square_root(E / r).transpose()); };
 
-  const double noise_log_normalizer = -0.5 * plan.model.m() * std::log(2 * EIGEN_PI * r);
+  const double noise_log_normalizer =
+      -0.5 * plan.model.m() * std::log(2 * EIGEN_PI * r) + log_jacobian(gains);
   std::vector<double> log_dets{0};  // over the steps so far
   for (Index left = 1; left <= steps_; ++left) {
     const auto& into = plan.step(left);

@@ -46,6 +46,7 @@ struct InformationPlan {
     return n * dense.size() + (std::min(left, steps_) - 1) * 2 * n * n;
   }
 
+  Column gains;  // by which a panel must be whitened first, if there are any
   Index n;
   double r, mean_energy;           // |mean|^2
   Column mean, projected_mean;     // C' mean

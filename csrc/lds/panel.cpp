@@ -193,6 +193,27 @@ void Panel<T>::rescale(const Sequences& Y, const Index* members) {
   }
 }
 
+template <class T>
+void Panel<T>::whiten(const double* gains) {
+  energy.fill(0);
+  for (Index s = 0; s < slabs; ++s) {
+    std::array<T, L> squares{};
+    for (Index j = 0; j < m; ++j) {
+      T* row = values_.data() + (s * m + j) * L;
+      for (int l = 0; l < L; l += kWidth<T>) {
+        const Vector<T> value = load(row + l) * static_cast<T>(gains[j]);
+        store(row + l, value);
+        store(&squares[l], load(&squares[l]) + value * value);
+      }
+    }
+    for (int l = 0; l < L; ++l) energy[l] += squares[l];
+  }
+  fold_lanes(energy, group);
+  for (Index j = 0; j < m; ++j) {
+    for (int l = 0; l < L; ++l) means_.data()[j * L + l] *= gains[j];
+  }
+}
+
 template class Panel<float>;
 template class Panel<double>;
 

@@ -42,6 +42,9 @@ class Panel {
   // Reads `count` <= L sequences, of which the first is the longest.
   void pack(const Sequences& Y, const Index* members, Index count, Align align);
 
+  // Multiplies each channel by its gain, for a model that was whitened.
+  void whiten(const double* gains);
+
   // Writes each sequence's temporal mean less `mean` to a slab, and returns the squared length of
   // that offset in each lane.
   template <class U>

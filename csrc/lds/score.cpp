@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "lds/filter.hpp"
+#include "lds/frame_filter.hpp"
 #include "lds/information.hpp"
 
 namespace dtcore {
@@ -65,6 +66,14 @@ class Scorer {
     }
   };
 
+  // Models with shared noise all use one packing. The others each whiten their own.
+  template <class T>
+  void pack(Panel<T>& panel, int first, int count, Align align, const Column& gains, bool& packed) {
+    if (std::exchange(packed, true) && gains.size() == 0) return;
+    panel.pack(Y_, members_ + first, count, align);
+    if (gains.size()) panel.whiten(gains.data());
+  }
+
   // Scores the open pairs of `count` members from `first`. Returns whether any remain open.
   template <class T>
   bool run_information_form(InformationLikelihood<T>& kernel, Panel<T>& panel, int first,
@@ -73,8 +82,8 @@ class Scorer {
     bool packed = false, open = false;
     for (Index k = 0; k < K_; ++k) {
       if (!pairs_[k].open(first, kSize)) continue;
-      if (!std::exchange(packed, true)) panel.pack(Y_, members_ + first, count, Align::end);
       const InformationPlan& plan = plans_.information(k);
+      pack(panel, first, count, Align::end, plan.gains, packed);
       kernel.prepare(plan, panel);
       if constexpr (std::is_same_v<T, float>) {
         // Redoing some lanes in float64 costs as much as doing all, so one bad lane skips float32.
@@ -106,10 +115,12 @@ class Scorer {
   }
 
   void run_square_root_filter(int first, int count) {
-    wide_.pack(Y_, members_ + first, count, Align::start);
+    bool packed = false;
     for (Index k = 0; k < K_; ++k) {
       if (!pairs_[k].open(first, kLanes<double>)) continue;
-      const auto scores = filter_.run(plans_.square_root_filter(k), wide_);
+      const FilterPlan& plan = plans_.square_root_filter(k);
+      pack(wide_, first, count, Align::start, plan.gains, packed);
+      const auto scores = filter_.run(plan, wide_);
       for (int g = 0; g < count; ++g) {
         if (pairs_[k].error[first + g] == 0) continue;
         if (!std::isfinite(pairs_[k].score[first + g] = scores[g])) {
@@ -135,6 +146,24 @@ class Scorer {
   Filter filter_;
 };
 
+// Scores sequences that have gaps, a few of them under one model in each task.
+void score_by_frame(const TextureStack& models, const Sequences& Y,
+                    const std::vector<Index>& members, const bool* wanted, const Workers& workers,
+                    double* out) {
+  const Index K = models.count, count = members.size();
+  const double flops = Y.frames() / Y.count * frame_flops(models.n, Y.m);  // for each pair
+  const Index per_task = 1 + 1e6 / flops;
+  parallel_for(workers.sized_for(flops * count * K), ceil_div(count, per_task) * K,
+               [&](Index task, int) {
+                 const Index k = task % K, begin = task / K * per_task;
+                 const auto filter = FrameFilter::of(models[k]);
+                 for (Index g = begin; g < std::min(count, begin + per_task); ++g) {
+                   const Index i = members[g], pair = i * K + k;
+                   out[pair] = !wanted || wanted[pair] ? filter->run(Y, i) : -kInfinity;
+                 }
+               });
+}
+
 }  // namespace
 
 ScorePlans::ScorePlans(const TextureStack& stack, std::vector<Index> sorted, const Workers& workers)
@@ -143,6 +172,7 @@ ScorePlans::ScorePlans(const TextureStack& stack, std::vector<Index> sorted, con
       information_(stack.count),
       filters_(stack.count),
       locks_(stack.count) {
+  if (lengths.empty()) return;
   const double flops = size() * stack.n * stack.n * (50.0 * lengths.back() * stack.n + 4 * stack.m);
   parallel_for(workers.sized_for(flops), size(),
                [&](Index k, int) { information_[k] = InformationPlan(models[k], lengths); });
@@ -156,9 +186,12 @@ const FilterPlan& ScorePlans::square_root_filter(Index k) const {
 
 void score(const ScorePlans& plans, const Sequences& Y, const ScoreOptions& options,
            const Workers& available, double* out) {
-  if (Y.count == 0) return;
+  std::vector<Index> members, with_gaps;
+  for (Index i = 0; i < Y.count; ++i) (Y.has_gaps(i) ? with_gaps : members).push_back(i);
+  if (!with_gaps.empty())
+    score_by_frame(plans.models, Y, with_gaps, options.wanted, available, out);
+  if (members.empty()) return;
   const bool single = Y.suits_single();
-  std::vector<Index> members = all_members(Y);
   const auto groups = make_groups(Y, members, single ? kLanes<float> : kLanes<double>);
   const Index n = plans.models.n, n_groups = groups.size();
   const double flops = Y.frames() * plans.size() * (2 * Y.m * n + 3 * n * n + 50);
@@ -175,6 +208,9 @@ void score(const ScorePlans& plans, const Sequences& Y, const ScoreOptions& opti
 }
 
 void audit(const ScorePlans& plans, const Sequences& Y, double* out) {
+  if (Y.missing || plans.models.by_channel) {
+    throw std::invalid_argument("an audit needs complete data and shared noise");
+  }
   const auto information_form = [&](auto zero, Index i, double* to) {
     Panel<decltype(zero)> panel;
     InformationLikelihood<decltype(zero)> kernel;

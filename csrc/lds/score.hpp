@@ -2,7 +2,8 @@
 //
 // Each panel stays in cache while every model visits it. A score is first computed in information
 // form, in float32 if the data have 32 bits or fewer. If its error estimate is too large it is
-// redone in float64, and then, if need be, by the square-root filter.
+// redone in float64, and then, if need be, by the square-root filter. Sequences with gaps go
+// through the filter of frame_filter.hpp instead.
 #pragma once
 
 #include <mutex>
@@ -17,7 +18,7 @@ namespace dtcore {
 // Everything about a set of models that does not depend on the data. Threads may share it.
 class ScorePlans {
  public:
-  // `lengths` is sorted, and holds the length of every sequence that will be scored.
+  // `lengths` is sorted, and holds the length of every complete sequence that will be scored.
   ScorePlans(const TextureStack& models, std::vector<Index> lengths, const Workers& workers);
 
   Index size() const { return information_.size(); }

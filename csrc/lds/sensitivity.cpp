@@ -38,7 +38,11 @@ void add_source(const SmootherPlan& plan, const std::vector<Matrix>& H, const Te
     P = mul_t(mul(b.A, P), b.A) + b.Q;
   }
   sums.yx += w * mul_t(b.C, sum_U);
-  sums.yy += w * (mul(b.C, sum_P).cwiseProduct(b.C).sum() + T * b.m() * b.r);
+  const Matrix signal = mul(b.C, sum_P);
+  const double noise = b.by_channel() ? T * b.channel_r.sum() : T * b.m() * b.r;
+  sums.yy += w * (signal.cwiseProduct(b.C).sum() + noise);
+  if (sums.channel_yy.size() == 0) return;
+  sums.channel_yy += w * (signal.cwiseProduct(b.C).rowwise().sum() + T * b.variances());
 }
 
 }  // namespace
@@ -48,14 +52,21 @@ void add_sensitivity(const SmootherPlan& plan, const Sources& sources,
   const Index T = sources.frames, n = plan.model.n();
   const std::vector<Matrix> H = plan.covariances(T);
   std::vector<Pooled> pooled(T, Pooled(n));
-  double noise = 0;  // the weighted sum of r_b / r
+  const bool by_channel = plan.model.by_channel() || sources.stack.by_channel;
+  const Column r = plan.model.variances();
+  Column noise = Column::Zero(by_channel ? r.size() : 1);  // the weighted sum of r_b / r
   for (const auto& [index, weight] : members) {
     check_cancelled();
     add_source(plan, H, sources.stack[index], weight, pooled, sums);
-    noise += weight * sources.stack.r[index] / plan.model.r;
+    for (Index j = 0; j < noise.size(); ++j) {
+      noise[j] += weight * sources.stack.variance(index, j) / r[j];
+    }
   }
 
-  const Matrix R = noise * plan.K;
+  const auto noisy = [&](const Matrix& X) -> Matrix {
+    return by_channel ? Matrix(noise.asDiagonal() * X) : noise[0] * X;
+  };
+  const Matrix R = by_channel ? symmetric(mul(plan.Ct, noisy(plan.model.C))) : noisy(plan.K);
   std::vector<Matrix> Omega(T, R);
   for (Index t = T - 1; t > 0; --t) {
     const auto& step = plan.step(T - t);
@@ -79,7 +90,7 @@ void add_sensitivity(const SmootherPlan& plan, const Sources& sources,
     sums.lag += mul_t(step.F, pooled[t].UJ + Z + HRH);
     Y = mul(mul(step.F, pooled[t].JPJ + Y + HRH), step.Ft);
   }
-  sums.yx += noise * mul(plan.model.C, sum_H);
+  sums.yx += noisy(mul(plan.model.C, sum_H));
 }
 
 }  // namespace dtcore

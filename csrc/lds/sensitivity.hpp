@@ -19,6 +19,8 @@
 //
 // Y, Omega and O are multiplied only by the model's matrices, so their recursions are run once, on
 // sums over the sources.
+//
+// With noise by channel, r and r_b are diagonal matrices: M = C'r^-1 C_b and R = C'r^-1 r_b r^-1 C.
 #pragma once
 
 #include "lds/smoother_plan.hpp"

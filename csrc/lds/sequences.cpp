@@ -7,6 +7,26 @@ namespace dtcore {
 
 Index Sequences::longest() const { return count ? *std::max_element(lengths, lengths + count) : 0; }
 
+void Sequences::read_frame(Index i, Index t, double* to) const {
+  const char* frame = data + offsets[i] + t * frame_stride;
+  const auto read = [&](auto value) {
+    for (Index j = 0; j < m; ++j) {
+      std::memcpy(&value, frame + channels[j], sizeof value);
+      to[j] = value;
+    }
+  };
+  switch (storage) {
+    case Storage::uint8:
+      return read(std::uint8_t{});
+    case Storage::uint16:
+      return read(std::uint16_t{});
+    case Storage::float32:
+      return read(float{});
+    case Storage::float64:
+      return read(double{});
+  }
+}
+
 double Sequences::frames() const { return std::accumulate(lengths, lengths + count, 0.0); }
 
 std::vector<Group> make_groups(const Sequences& Y, std::vector<Index>& members, Index lanes) {

@@ -25,6 +25,14 @@ struct Sequences {
   // If given, divide sequence i by sqrt(its temporal variance + contrast_floors[i]^2).
   const double* contrast_floors = nullptr;
 
+  // If given, the number of values that are NaN in each sequence. Panels cannot hold those.
+  const std::int64_t* missing = nullptr;
+
+  bool has_gaps(Index i) const { return missing && missing[i] > 0; }
+  bool is_adjusted() const { return scale != 1 || center || contrast_floors; }
+  // Writes the m values of one frame, as they are stored.
+  void read_frame(Index i, Index t, double* to) const;
+
   Index longest() const;
   double frames() const;
   // Whether float32 kernels may be tried: it holds the values, and sums over time stay short.

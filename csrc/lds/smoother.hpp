@@ -1,6 +1,6 @@
 // Smoothed means for a panel of sequences. With the matrices of smoother_plan.hpp,
 //
-//   a[t] = C'(y[t] - mean) / r + F[t]' a[t+1]          backwards
+//   a[t] = C'R^-1 (y[t] - mean) + F[t]' a[t+1]         backwards
 //   x[1] = (1 + S I[1])^-1 mu + E[1] a[1]
 //   x[t+1] = F[t] x[t] + E[t+1] a[t+1]                 forwards
 #pragma once

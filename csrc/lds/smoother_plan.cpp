@@ -20,7 +20,7 @@ auto SmootherPlan::Prior::condition(const Matrix& I) const -> Posterior {
 
 SmootherPlan::SmootherPlan(Texture texture, Index frames)
     : model(std::move(texture)),
-      Ct(model.C.transpose() / model.r),
+      Ct(model.C.transpose().array().rowwise() / model.variances().transpose().array()),
       K(symmetric(mul(Ct, model.C))),
       first_(model.S, model.mu, K) {
   const Prior noise(model.Q, model.A, K);

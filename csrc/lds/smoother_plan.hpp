@@ -1,7 +1,7 @@
 // The part of the Kalman smoother that does not depend on the data.
 //
 // Given all the data, the state is a Markov chain with transition F and noise covariance E. With
-// K = C'C / r, the information that frames t and later hold about x[t] is
+// K = C'R^-1 C, the information that frames t and later hold about x[t] is
 //
 //   I[t] = K + A' I[t+1] F[t]      F[t] = (1 + Q I[t+1])^-1 A      E[t+1] = (1 + Q I[t+1])^-1 Q
 //
@@ -54,7 +54,7 @@ class SmootherPlan {
   std::vector<Matrix> covariances(Index length) const;
 
   Texture model;
-  Matrix Ct, K;  // C' / r and C'C / r
+  Matrix Ct, K;  // C'R^-1 and C'R^-1 C
 
  private:
   // A prior covariance P = L D L'. Solving with 1 + D L'I L, where only the rows' scales differ,

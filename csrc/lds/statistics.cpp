@@ -1,6 +1,8 @@
 #include "lds/statistics.hpp"
 
 #include "lds/accumulator.hpp"
+#include "lds/frame_filter.hpp"
+#include "lds/frame_smoother.hpp"
 #include "lds/sensitivity.hpp"
 
 namespace dtcore {
@@ -42,17 +44,57 @@ struct Cluster {
   }
 };
 
+// Chunks depend on the data alone and are added in order, so threads cannot change the result.
+struct Chunk {
+  Index k, begin, end;
+};
+
+// Cuts model k's `count` items, each of which takes this many flops.
+void add_chunks(Index k, Index count, double flops, std::vector<Chunk>& chunks) {
+  constexpr Index kMostChunks = 16;
+  constexpr double kLeastFlops = 1e7;
+  const Index size = std::max<Index>(ceil_div(count, kMostChunks), kLeastFlops / flops);
+  for (Index i = 0; i < count; i += size) chunks.push_back({k, i, std::min(i + size, count)});
+}
+
+// Adds the sequences that have gaps, which share no covariances.
+void add_gapped(const TextureStack& models, const Sequences& Y, const double* weights,
+                const std::vector<Precision>& precision, const Workers& workers,
+                std::vector<Statistics>& totals) {
+  const Index K = models.count;
+  const double flops = Y.frames() * frame_flops(models.n, models.m);
+  std::vector<std::vector<Index>> members(K);
+  std::vector<std::vector<double>> own_weights(K);
+  std::vector<Chunk> chunks;
+  for (Index k = 0; k < K; ++k) {
+    for (Index i = 0; i < Y.count && precision[k] != Precision::skip; ++i) {
+      if (!(weights[i * K + k] > 0 && Y.has_gaps(i))) continue;
+      members[k].push_back(i);
+      own_weights[k].push_back(weights[i * K + k]);
+    }
+    add_chunks(k, members[k].size(), flops / Y.count, chunks);
+  }
+  std::vector<Statistics> parts(chunks.size(), Statistics(models.n, models.m, models.by_channel));
+  parallel_for(workers.sized_for(flops), chunks.size(), [&](Index task, int) {
+    const auto [k, begin, end] = chunks[task];
+    add_frames(models[k], Y, &members[k][begin], &own_weights[k][begin], end - begin, parts[task]);
+  });
+  for (std::size_t task = 0; task < chunks.size(); ++task) totals[chunks[task].k] += parts[task];
+}
+
 }  // namespace
 
-Statistics::Statistics(Index n, Index m)
+Statistics::Statistics(Index n, Index m, bool by_channel)
     : y(Column::Zero(m)),
       x(Column::Zero(n)),
       x_first(x),
+      x_last(x),
       yx(Matrix::Zero(m, n)),
       xx(Matrix::Zero(n, n)),
       xx_first(xx),
       xx_last(xx),
-      lag(xx) {}
+      lag(xx),
+      channel_yy(Column::Zero(by_channel ? m : 0)) {}
 
 Statistics& Statistics::operator+=(const Statistics& other) {
   sequences += other.sequences;
@@ -61,30 +103,43 @@ Statistics& Statistics::operator+=(const Statistics& other) {
   y += other.y;
   x += other.x;
   x_first += other.x_first;
+  x_last += other.x_last;
   yx += other.yx;
   xx += other.xx;
   xx_first += other.xx_first;
   xx_last += other.xx_last;
   lag += other.lag;
+  channel_yy += other.channel_yy;
+  if (unseen.empty()) {
+    unseen = other.unseen;
+  } else {
+    for (std::size_t j = 0; j < other.unseen.size(); ++j) unseen[j] += other.unseen[j];
+  }
   return *this;
+}
+
+Matrix augmented(const MatrixRef& xx, const Column& x, double frames) {
+  Matrix all(x.size() + 1, x.size() + 1);
+  all << xx, x, x.transpose(), frames;
+  return all;
 }
 
 std::vector<Statistics> collect(const TextureStack& models, const Sequences& Y,
                                 const double* weights, const Sources* sources,
                                 const std::vector<Precision>& precision, const Workers& available) {
   const Index K = models.count, n = models.n, m = models.m;
-  const double frame_flops = 8 * n * (m + n) + 100 + (sources ? 60 * n * n * n : 0);
-  const Workers workers = available.sized_for(Y.frames() * frame_flops);
+  const double flops = 8 * n * (m + n) + 100 + (sources ? 60 * n * n * n : 0);
+  const Workers workers = available.sized_for(Y.frames() * flops);
 
   std::vector<Cluster> clusters(K);
   for (Index i = 0; i < Y.count; ++i) {
     for (Index k = 0; k < K; ++k) {
-      if (weights[i * K + k] > 0 && precision[k] != Precision::skip) {
+      if (weights[i * K + k] > 0 && precision[k] != Precision::skip && !Y.has_gaps(i)) {
         clusters[k].members.push_back(i);
       }
     }
   }
-  std::vector<Statistics> totals(K, Statistics(n, m));
+  std::vector<Statistics> totals(K, Statistics(n, m, models.by_channel));
   parallel_for(workers, K, [&](Index k, int) {
     auto& [members, own_weights, groups, plan, single] = clusters[k];
     if (members.empty()) return;
@@ -98,22 +153,14 @@ std::vector<Statistics> collect(const TextureStack& models, const Sequences& Y,
     add_covariances(plan, lengths, totals[k]);
   });
 
-  // Chunks depend on the data alone and are added in order, so threads cannot change the result.
-  struct Chunk {
-    Index k, begin, end;
-  };
-  constexpr Index kMostChunks = 16;
-  constexpr double kLeastFlops = 1e7;
   std::vector<Chunk> chunks;
   for (Index k = 0; k < K; ++k) {
     const Index count = clusters[k].groups.size();
     if (count == 0) continue;
     const double frames = clusters[k].groups[0].count * Y.lengths[clusters[k].members[0]];
-    const Index least = kLeastFlops / (frames * frame_flops);
-    const Index size = std::max(ceil_div(count, kMostChunks), least);
-    for (Index i = 0; i < count; i += size) chunks.push_back({k, i, std::min(i + size, count)});
+    add_chunks(k, count, frames * flops, chunks);
   }
-  std::vector<Statistics> parts(chunks.size(), Statistics(n, m));
+  std::vector<Statistics> parts(chunks.size(), Statistics(n, m, models.by_channel));
   std::vector<std::pair<Panel<float>, Panel<double>>> panels(workers.count);
   parallel_for(workers, chunks.size(), [&](Index task, int worker) {
     const auto [k, begin, end] = chunks[task];
@@ -129,6 +176,7 @@ std::vector<Statistics> collect(const TextureStack& models, const Sequences& Y,
     add_sensitivity(cluster.plan, *sources, members, parts[task]);
   });
   for (std::size_t task = 0; task < chunks.size(); ++task) totals[chunks[task].k] += parts[task];
+  if (Y.missing) add_gapped(models, Y, weights, precision, available, totals);
   return totals;
 }
 

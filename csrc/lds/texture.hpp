@@ -1,6 +1,10 @@
 // A dynamic texture, with n states and m channels:
 //
-//   x[1] ~ N(mu, S)      x[t+1] = A x[t] + N(0, Q)      y[t] = C x[t] + mean + N(0, r I)
+//   x[1] ~ N(mu, S)      x[t+1] = A x[t] + N(0, Q)      y[t] = C x[t] + mean + N(0, R)
+//
+// R is r I, or has a variance for each channel on its diagonal. The likelihood kernels know only
+// the first kind. They take the second by whitening: each channel of the model and of the data is
+// divided by its noise's standard deviation, which leaves r = 1.
 #pragma once
 
 #include "support/matrix.hpp"
@@ -9,26 +13,47 @@ namespace dtcore {
 
 struct Texture {
   Matrix A, C, Q;
-  double r;
+  double r;  // 1 if there is a `channel_r`
   Column mu;
   Matrix S;
   Column mean;
+  Column channel_r;  // the diagonal of R, or empty for R = r I
 
   Index n() const { return C.cols(); }
   Index m() const { return C.rows(); }
+  bool by_channel() const { return channel_r.size() > 0; }
+  Column variances() const { return by_channel() ? channel_r : Column::Constant(m(), r); }
+
+  // Makes R = r I, and returns the gain that the data of each channel need, or none if it was so.
+  Column whiten() {
+    if (!by_channel()) return {};
+    const Column gains = channel_r.cwiseSqrt().cwiseInverse();
+    C.array().colwise() *= gains.array();
+    mean.array() *= gains.array();
+    channel_r.resize(0);
+    return gains;
+  }
 };
+
+// A frame's log-density, less that of the frame once it is whitened by these gains.
+inline double log_jacobian(const Column& gains) {
+  return gains.unaryExpr([](double gain) { return std::log(gain); }).sum();
+}
 
 // Textures of one size in borrowed row-major arrays, each with the texture as its first axis.
 struct TextureStack {
   Index count, n, m;
   const double *A, *C, *Q, *r, *mu, *S, *mean;
+  bool by_channel = false;  // whether r is (count, m) and not (count,)
+
+  double variance(Index k, Index channel) const { return r[by_channel ? k * m + channel : k]; }
 
   Texture operator[](Index k) const {
     const auto part = [k](const double* data, Index rows, Index columns) {
       return Eigen::Map<const RowMatrix>(data + k * rows * columns, rows, columns);
     };
-    return {part(A, n, n),  part(C, m, n), part(Q, n, n),   r[k],
-            part(mu, n, 1), part(S, n, n), part(mean, m, 1)};
+    return {part(A, n, n),  part(C, m, n), part(Q, n, n),    by_channel ? 1 : r[k],
+            part(mu, n, 1), part(S, n, n), part(mean, m, 1), part(r, by_channel ? m : 0, 1)};
   }
 };
 

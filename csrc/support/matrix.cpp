@@ -157,7 +157,7 @@ void triangularise(Matrix& L, Matrix& X) {
   X = work.topRightCorner(L.rows(), n);
 }
 
-bool settled(const Matrix& X, const Matrix& before) {
+bool settled(const MatrixRef& X, const MatrixRef& before) {
   constexpr double kTolerance = 1e-13;
   for (Index j = 0; j < X.cols(); ++j) {
     for (Index i = j; i < X.rows(); ++i) {

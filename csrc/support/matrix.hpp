@@ -36,7 +36,7 @@ Matrix divide(const MatrixRef& Y, const MatrixRef& M, double* log_determinant = 
 void triangularise(Matrix& L, Matrix& X);
 
 // Whether two positive semidefinite matrices agree to rounding, whatever the scale of each state.
-bool settled(const Matrix& X, const Matrix& before);
+bool settled(const MatrixRef& X, const MatrixRef& before);
 
 // Eigen's factorisations, compiled once in factor.cpp.
 

@@ -61,7 +61,9 @@ def jobs(p: Case) -> Iterator[tuple[Work, Work | None]]:
 
     count, fresh = min(K, p.N), partial(dtcore.Mixture.from_stack, mixture.stack)
     init = dtcore.Mixture(mixture.components[:count])
-    em = partial(dtcore.fit_mixture, Y, count, init=init, max_iter=1, floor=baseline.FLOOR)
+    em = partial(
+        dtcore.fit_mixture, Y, count, init=init, max_iter=1, floor=baseline.FLOOR, noise="shared"
+    )
     yield (
         lambda: fresh().component_log_likelihood(Y),
         partial(baseline.scores, textures, Z) if runs else None,
@@ -71,7 +73,7 @@ def jobs(p: Case) -> Iterator[tuple[Work, Work | None]]:
     start = (
         partial(baseline.least_squares, Z, p.n) if runs and p.m <= 1000 and p.T * p.N > 2 else None
     )
-    yield partial(dtcore.fit_texture, Y, p.n, "svd"), start
+    yield partial(dtcore.fit_texture, Y, p.n, "svd", noise="shared"), start
     yield (
         partial(dtcore.expected_log_likelihood, mixture, mixture, p.T),
         (lambda: baseline.expected_scores(baseline.Sources(textures, p.T), textures))

@@ -9,6 +9,7 @@ import numpy as np
 import dtcore
 from bench import numpy_baseline as baseline
 from dtcore.datasets import simulate
+from dtcore.lds.stack import Stack
 
 
 @cache
@@ -38,7 +39,7 @@ def small_sets(data: Path | None, count: int) -> list[np.ndarray]:
 def fit(Y: np.ndarray, K: int, n: int = 10, **options: object) -> dtcore.Fit:
     """`fit_mixture` at the baseline's floor."""
     defaults = {"floor": baseline.FLOOR, "random_state": 0, "n_jobs": 1, "progress": False}
-    return dtcore.fit_mixture(Y, K, n, **defaults | options)
+    return dtcore.fit_mixture(Y, K, n, noise="shared", **defaults | options)
 
 
 def random_texture(rng: np.random.Generator, n: int, m: int) -> dtcore.DynamicTexture:
@@ -55,4 +56,6 @@ def time_major(Y: np.ndarray) -> np.ndarray:
 
 
 def theirs(textures: Iterable[dtcore.DynamicTexture]) -> list[baseline.Texture]:
-    return [baseline.Texture(**vars(d)) for d in textures]
+    return [
+        baseline.Texture(**{name: getattr(d, name) for name in Stack._fields}) for d in textures
+    ]

@@ -1,5 +1,7 @@
 """Random textures, and references for them that share no algebra with the core."""
 
+from dataclasses import replace
+
 import mpmath
 import numpy as np
 from hypothesis import settings
@@ -30,6 +32,10 @@ def random_texture(rng, n, m, radius=0.9, **given):
     return DynamicTexture(**parts | given)
 
 
+def with_channel_noise(d, rng):
+    return replace(d, r=10 ** rng.uniform(-1.5, 1, d.n_channels))
+
+
 def rebased(d, rng):
     """The same distribution in another state basis."""
     G = np.linalg.qr(rng.standard_normal(d.A.shape))[0] * rng.uniform(0.3, 3, d.n_states)
@@ -49,7 +55,8 @@ def assert_close(actual, expected, relative=1e-9):
 class Dense:
     """The joint Gaussian of all the states and all the frames of a sequence, stacked."""
 
-    def __init__(self, d, T):
+    def __init__(self, d, T, seen=None):
+        """`seen`, (T, m), marks the values that are not missing."""
         self.d, self.T, self.n = d, T, d.n_states
         powers = [np.linalg.matrix_power(d.A, t) for t in range(T)]
         drive = np.block([[powers[t - s] * (s <= t) for s in range(T)] for t in range(T)])
@@ -58,19 +65,21 @@ class Dense:
         C, P = np.kron(np.eye(T), d.C), drive @ noise @ drive.T
         self.x = drive[:, : self.n] @ d.mu
         self.y = C @ self.x + np.tile(d.mean, T)
-        self.V = C @ P @ C.T + d.r * np.eye(len(C))
-        self.gain = np.linalg.solve(self.V, C @ P).T
+        self.V = C @ P @ C.T + np.diag(np.resize(d.r, len(C)))
+        self.seen = seen = np.ones(len(C), bool) if seen is None else seen.ravel()
+        self.V_seen, self.gain = self.V[np.ix_(seen, seen)], np.zeros((len(P), len(C)))
+        self.gain[:, seen] = np.linalg.solve(self.V_seen, C[seen] @ P).T
         self.H = P - self.gain @ C @ P
 
     def score(self, y, covariance=None):
         """The expected log-density of a sequence with this mean and covariance."""
-        e = y.ravel() - self.y
+        e = (y.ravel() - self.y)[self.seen]
         moment = np.outer(e, e) + (0 if covariance is None else covariance)
-        quadratic = np.trace(np.linalg.solve(self.V, moment))
-        return -0.5 * (quadratic + np.linalg.slogdet(2 * np.pi * self.V)[1])
+        quadratic = np.trace(np.linalg.solve(self.V_seen, moment))
+        return -0.5 * (quadratic + np.linalg.slogdet(2 * np.pi * self.V_seen)[1])
 
     def means(self, y):
-        return (self.x + self.gain @ (y.ravel() - self.y)).reshape(self.T, self.n)
+        return (self.x + self.gain @ np.nan_to_num(y.ravel() - self.y)).reshape(self.T, self.n)
 
     def blocks(self, X, lag=0):
         """The blocks (t + lag, t) of a matrix of T by T blocks."""
@@ -79,16 +88,18 @@ class Dense:
 
     def statistics(self, y, covariance=None):
         covariance = np.zeros_like(self.V) if covariance is None else covariance
-        x, y = self.means(y), y.reshape(self.T, -1) - self.d.mean
+        x, y = self.means(y), np.nan_to_num(y.reshape(self.T, -1) - self.d.mean)
         xx = np.outer(x, x) + self.H + self.gain @ covariance @ self.gain.T
         own = self.blocks(xx)
         return {
             "sequences": 1,
             "frames": self.T,
             "yy": np.sum(y**2) + np.trace(covariance),
+            "channel_yy": np.sum(y**2 + covariance.diagonal().reshape(y.shape), axis=0),
             "y": y.sum(0),
             "x": x.sum(0),
             "x_first": x[0],
+            "x_last": x[-1],
             "yx": self.blocks(np.outer(y, x) + covariance @ self.gain.T).sum(0),
             "xx": own.sum(0),
             "xx_first": own[0],

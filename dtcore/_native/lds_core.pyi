@@ -4,13 +4,14 @@ from typing import TypeAlias
 
 from dtcore.lds.sequences import Sequences
 from dtcore.lds.stack import Stack
+from dtcore.lds.training_set import UpdateRules
 from dtcore.support.checks import Array
 
 # HEM's base textures, and for each sequence the index of the one whose mean video it is.
 _Sources: TypeAlias = tuple[Stack, Array]
 
 class Plans:
-    """What scoring needs of the models, for sequences of these lengths."""
+    """What scoring needs of the models, for complete sequences of these lengths."""
 
     def __init__(self, models: Stack, lengths: Array, threads: int, /) -> None: ...
     def covers(self, lengths: Array, /) -> bool: ...
@@ -54,6 +55,23 @@ def smooth(
 ) -> tuple[Array, dict[int, tuple[Array, Array]]]:
     """Smoothed means, and covariances and cross-covariances for each length."""
 
+def filter_frames(
+    model: Stack, Y: Sequences, states: bool, threads: int, /
+) -> tuple[Array, Array, Array]:
+    """Each frame's log-density and, with `states`, its mean and covariance. Y may have gaps."""
+
+def smooth_frames(model: Stack, Y: Sequences, threads: int, /) -> tuple[Array, Array, Array]:
+    """Each frame's padded moments, as in csrc/lds/frame_smoother.hpp. Y may have gaps."""
+
+class LiveFilter:
+    """The filter of csrc/lds/frame_filter.hpp."""
+
+    def __init__(self, model: Stack, /) -> None: ...
+    def update(self, y: Array, /) -> float | None:
+        """The log-density; or None, and no change, unless y is m float64s and none is infinite."""
+
+    def state(self) -> tuple[Array, Array]: ...
+
 def posterior(
     scores: Array, weights: Array, inverse_temperature: Array, /
 ) -> tuple[Array, Array, Array]:
@@ -72,11 +90,13 @@ def update(
     Y: Sequences,
     weights: Array,
     sources: _Sources | None,
-    floor: float,
+    rules: UpdateRules,
     threads: int,
     /,
 ) -> tuple[Array, ...]:
     """The M-step on those statistics: the fields of a new `Stack`."""
 
-def extrapolate(now: Stack, before: Stack, momentum: float, floor: float, /) -> tuple[Array, ...]:
+def extrapolate(
+    now: Stack, before: Stack, momentum: float, rules: UpdateRules, /
+) -> tuple[Array, ...]:
     """The fields of a `Stack` that lies beyond `now`; see csrc/lds/update.hpp."""

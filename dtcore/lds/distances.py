@@ -3,7 +3,7 @@
 import numpy as np
 
 from dtcore._native import lds_core
-from dtcore.lds.mixture import TexturesLike, as_mixture
+from dtcore.lds.mixture import TexturesLike, as_mixture, in_order
 from dtcore.lds.stack import Stack
 from dtcore.lds.training_set import TrainingSet
 from dtcore.support.checks import Array, check_int
@@ -96,6 +96,9 @@ def martin_distance(textures: TexturesLike, others: TexturesLike | None = None) 
     spaces, and is exact for stable systems. A system with spectral radius 1 or more has its A
     scaled to radius 0.99, and a right angle counts as a cosine of 2e-16, so it is always finite.
 
+    The angles depend on the channels' units. So if the textures of the columns have noise for each
+    channel, every channel is first divided by the geometric mean of their noise levels in it.
+
     Parameters
     ----------
     textures : Mixture, DynamicTexture or iterable of DynamicTexture
@@ -117,6 +120,9 @@ def martin_distance(textures: TexturesLike, others: TexturesLike | None = None) 
     [[0, 1, 2, 3]]
     """
     left, right = _stacks(textures, textures if others is None else others)
+    if right.has_channel_noise:
+        gains = np.exp(-0.5 * np.log(right.r).mean(axis=0))
+        left, right = left.scaled(gains), right.scaled(gains)
     with serial_blas:
         C1, powers1, rank1 = _orthonormal_form(left)
         C2, powers2, rank2 = (C1, powers1, rank1) if others is None else _orthonormal_form(right)
@@ -165,7 +171,8 @@ def _doublings(A: Array) -> list[Array]:
 
 
 def _stacks(first: TexturesLike, second: TexturesLike) -> tuple[Stack, Stack]:
-    left, right = as_mixture(first).stack, as_mixture(second).stack
+    first = as_mixture(first)
+    left, right = first.stack, in_order(as_mixture(second), first.channel_names).stack
     if left.m != right.m:
         raise ValueError(f"cannot compare textures of {left.m} channels with those of {right.m}")
     return left, right

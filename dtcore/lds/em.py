@@ -1,19 +1,14 @@
 """Learning textures and mixtures from sequences."""
 
+import warnings
 from collections.abc import Iterable
-from dataclasses import replace
-from typing import Any
 
-import numpy as np
-
-from dtcore.lds.em_settings import EM_SETTINGS
-from dtcore.lds.em_solver import EMSolver, Fit, checked_floor, component_counts, initial_model
-from dtcore.lds.least_squares import least_squares
+from dtcore.lds.em_solver import Fit, component_counts
+from dtcore.lds.fitter import Fitter
 from dtcore.lds.mixture import Mixture, as_mixture
 from dtcore.lds.sequences import SequencesLike, as_sequences
 from dtcore.lds.texture import DynamicTexture
-from dtcore.lds.training_set import MixtureParams, TrainingSet
-from dtcore.support.checks import Array, Seed, as_generator, check_choice, check_int
+from dtcore.support.checks import Seed, as_generator, check_choice
 from dtcore.support.progress import progress_bar
 from dtcore.support.resources import serial_blas, thread_count
 
@@ -21,12 +16,13 @@ from dtcore.support.resources import serial_blas, thread_count
 def fit_mixture(
     Y: SequencesLike,
     n_components: int | Iterable[int],
-    n_states: int = 10,
+    n_states: int | None = None,
     init: Mixture | None = None,
-    max_iter: int = 100,
+    max_iter: int | None = None,
     tol: float = 3e-4,
     floor: float | None = None,
     *,
+    noise: str | None = None,
     n_jobs: int | None = None,
     random_state: Seed = None,
     progress: bool | None = None,
@@ -37,20 +33,26 @@ def fit_mixture(
     ----------
     Y : array-like of shape (N, T, m) or (T, m), or list of (T_i, m) arrays
         N sequences of T frames and m channels, one sequence, or sequences of any lengths.
+        A pandas table is one sequence. NaN or a masked value is missing.
     n_components : int or iterable of int
         The number of components, or several numbers from which BIC picks.
-    n_states : int, default=10
-        The states in each component. With `init`, its own number is kept.
+    n_states : int or None, default=None
+        The states in each component. By default, the number that best predicts held-out frames.
+        With `init`, its own number is kept, and by default its kind of noise.
     init : Mixture or None, default=None
         A mixture to continue from, which is split if it has too few components. By default the fit
-        grows from one texture, found by principal components and regression.
-    max_iter : int, default=100
-        The most iterations once all the components exist.
+        grows from one texture, found by subspace identification, or for video by principal
+        components.
+    max_iter : int or None, default=None
+        The most iterations once all the components exist. By default 1,000, or 100 for video.
     tol : float, default=3e-4
-        Stop when a full pass gains fewer nats per value than this. 0 runs every iteration.
+        Stop when iterations gain fewer nats per value than this. 0 runs every iteration.
     floor : float or None, default=None
         The least variance of r, Q and S, in squared data units. By default, a millionth of the
-        variance of the change from one frame to the next.
+        variance of the change from one frame to the next, for each channel if it has its own r.
+    noise : {"channel", "shared"} or None, default=None
+        "channel" gives each channel its own noise variance, so that units do not matter. "shared"
+        is the papers' R = r I. By default it is shared for video and for one channel.
     n_jobs : int or None, default=None
         The number of threads. None or -1 is every core that this process may use.
     random_state : int, Generator, RandomState or None, default=None
@@ -73,32 +75,25 @@ def fit_mixture(
     >>> np.bincount(fit.labels).tolist()
     [20, 20]
     """
-    Y, rng = as_sequences(Y), as_generator(random_state)
+    init = None if init is None else as_mixture(init)
+    Y = as_sequences(Y, names=init.channel_names if init else None)
     counts = component_counts(n_components, len(Y), "sequences")
-    n_states = check_int(n_states, "n_states") if init is None else as_mixture(init).stack.n
-    floor = checked_floor(floor)
     with serial_blas, progress_bar("EM", None, progress) as advance:
-        if init is None or floor is None:
-            count = max(int(EM_SETTINGS.start_frames / Y.lengths.mean()), 32)
-            few = Y if count >= len(Y) else Y.take(_golden_ratio_indices(len(Y), count))
-            stack, floor = least_squares(few, n_states, floor, rng)
-        data = replace(TrainingSet.of_sequences(Y, thread_count(n_jobs)), floor=floor)
-        start = (
-            MixtureParams(stack, np.ones(1))
-            if init is None
-            else initial_model(init, counts[0], data)
+        fitter = Fitter(
+            Y, noise, init, floor, thread_count(n_jobs), as_generator(random_state), advance
         )
-        return EMSolver(data, max_iter, tol, rng, advance).best_fit(counts, start)
+        return fitter.by_em(counts, n_states, max_iter, tol)
 
 
 def fit_texture(
     Y: SequencesLike,
-    n_states: int = 10,
+    n_states: int | None = None,
     method: str = "em",
     *,
-    max_iter: int = 100,
+    max_iter: int | None = None,
     tol: float = 1e-5,
     floor: float | None = None,
+    noise: str | None = None,
     n_jobs: int | None = None,
     random_state: Seed = None,
     progress: bool | None = None,
@@ -109,17 +104,22 @@ def fit_texture(
     ----------
     Y : array-like of shape (N, T, m) or (T, m), or list of (T_i, m) arrays
         N sequences of T frames and m channels, one sequence, or sequences of any lengths.
-    n_states : int, default=10
-        The dimension of the hidden state.
+        A pandas table is one sequence. NaN or a masked value is missing.
+    n_states : int or None, default=None
+        The dimension of the hidden state. By default, the one that best predicts held-out frames.
     method : {"em", "svd"}, default="em"
-        "svd" is principal components, then regression. "em" continues from there by EM.
-    max_iter : int, default=100
-        The most iterations of EM.
+        "svd" is principal components, then regression; with noise for each channel, of channels
+        scaled to unit variance. It suits very many channels. "em" maximises the likelihood.
+    max_iter : int or None, default=None
+        The most iterations of EM. By default 1,000, or 100 for video.
     tol : float, default=1e-5
-        Stop when an iteration gains fewer nats per value than this. 0 runs every iteration.
+        Stop when iterations gain fewer nats per value than this. 0 runs every iteration.
     floor : float or None, default=None
         The least variance of r, Q and S, in squared data units. By default, a millionth of the
-        variance of the change from one frame to the next.
+        variance of the change from one frame to the next, for each channel if it has its own r.
+    noise : {"channel", "shared"} or None, default=None
+        "channel" gives each channel its own noise variance, so that units do not matter. "shared"
+        is the papers' R = r I. By default it is shared for video and for one channel.
     n_jobs : int or None, default=None
         The number of threads. None or -1 is every core that this process may use.
     random_state : int, Generator, RandomState or None, default=None
@@ -130,7 +130,12 @@ def fit_texture(
     Returns
     -------
     DynamicTexture
-        The fitted model, in the data's units.
+        The fitted model, in the data's units. Its `tried` shows how its size was chosen.
+
+    Warns
+    -----
+    RuntimeWarning
+        If EM was still gaining when its iterations ran out.
 
     Examples
     --------
@@ -141,16 +146,18 @@ def fit_texture(
     DynamicTexture(n_states=3, n_channels=5)
     """
     check_choice(method, "method", ("em", "svd"))
-    if method == "em":
-        options: Any = {"n_jobs": n_jobs, "random_state": random_state, "progress": progress}
-        fit = fit_mixture(Y, 1, n_states, None, max_iter, tol, floor, **options)
-        return fit.mixture.components[0]
-    floor = checked_floor(floor)
-    n_states, rng = check_int(n_states, "n_states"), as_generator(random_state)
-    with serial_blas:
-        return DynamicTexture.from_stack(least_squares(as_sequences(Y), n_states, floor, rng)[0])
-
-
-def _golden_ratio_indices(total: int, count: int) -> Array:
-    """About `count` well-spread indices. A fixed stride could alias with a period in the data."""
-    return np.unique((np.arange(count) * 0.6180339887 % 1 * total).astype(int))
+    Y, rng = as_sequences(Y), as_generator(random_state)
+    with serial_blas, progress_bar("EM", None, method == "em" and progress) as advance:
+        fitter = Fitter(Y, noise, None, floor, thread_count(n_jobs), rng, advance)
+        if method == "svd":
+            stack, tried = fitter.without_em(n_states)
+            return DynamicTexture.from_stack(stack, Y.names, tried)
+        fit = fitter.by_em([1], n_states, max_iter, tol)
+    if not fit.converged and tol > 0 and len(fit.history) > 1:
+        warnings.warn(
+            f"EM ran out of iterations after {len(fit.history) - 1}, and the last still gained "
+            f"{fit.history[-1] - fit.history[-2]:.2g} nats per value; raise max_iter or tol",
+            RuntimeWarning,
+            stacklevel=2,
+        )
+    return DynamicTexture.from_stack(fit.mixture.stack, Y.names, fit.tried)

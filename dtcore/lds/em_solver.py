@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from dtcore.lds.em_settings import EM_SETTINGS
+from dtcore.lds.em_settings import EM_SETTINGS, SERIES_SETTINGS
 from dtcore.lds.em_state import EMState
 from dtcore.lds.mixture import Mixture, as_mixture, information_criterion
 from dtcore.lds.splitting import prune, split
+from dtcore.lds.tables import Names
 from dtcore.lds.training_set import MixtureParams, TrainingSet
 from dtcore.support.checks import Array, check_float, check_int
 
@@ -26,14 +27,18 @@ class Fit:
         The component of each sequence, or of each base texture.
     history : ndarray of shape (n_passes,)
         The objective in nats per value, at each full pass since the last split or restart.
+        For a few long recordings, mu and S are then widened, which costs a few nats in all.
     converged : bool
-        Whether a full pass gained less than `tol` before `max_iter` ran out.
+        Whether the gains fell below `tol` before `max_iter` ran out.
     bic : dict of int to float
         The Bayesian information criterion for each number of components that was tried.
+    tried : dict of int to float, or None, default=None
+        If the number of states was chosen from the data, the held-out log-likelihood of each number
+        that was tried, in nats per value.
 
     Attributes
     ----------
-    mixture, labels, history, converged, bic
+    mixture, labels, history, converged, bic, tried
         As above.
 
     Examples
@@ -51,6 +56,7 @@ class Fit:
     history: Array = field(repr=False)
     converged: bool
     bic: dict[int, float]
+    tried: dict[int, float] | None = None
 
     def describe(self) -> dict[str, Any]:
         """Give the facts about this model that `dtcore info` shows, as a dict."""
@@ -66,6 +72,9 @@ class EMSolver:
     tol: float
     rng: np.random.Generator
     advance: Callable[[], None]  # called once an iteration
+    # Offers a better start for a mixture that has converged, or None.
+    restart: Callable[[TrainingSet, EMState], MixtureParams | None] | None = None
+    names: Names = None
 
     def __post_init__(self) -> None:
         check_int(self.max_iter, "max_iter", least=0)
@@ -79,11 +88,21 @@ class EMSolver:
         for K in counts:
             first = self.initialize(start, K) if isinstance(start, MixtureParams) else start(K)
             state, history, converged = self.converge(first)
+            for _ in range(EM_SETTINGS.max_restarts if K > 1 and self.max_iter else 0):
+                if not (self.restart and (better := self.restart(self.data, state))):
+                    break
+                state, history, converged = self.converge(better)
             model, posterior = state.model, state.posterior
+            if (
+                self.max_iter
+                and len(self.data) < self.data.rules.starts_per_state * model.stack.n * K
+            ):
+                model = self.data.started_anywhere(model, posterior.responsibilities)
+                posterior = posterior if model is state.model else self.data.e_step(model)
             start = model if isinstance(start, MixtureParams) else start
-            mixture = Mixture.from_stack(*model)
+            mixture = Mixture.from_stack(*model, channel_names=self.names)
             total = posterior.objective * self.data.n_values
-            bic[K] = information_criterion(mixture, total, self.data.effective_counts.sum())
+            bic[K] = information_criterion(mixture, total, self.data.n_frames)
             if min(bic, key=bic.__getitem__) == K:
                 best = Fit(mixture, posterior.labels, np.array(history), converged, bic)
         return best
@@ -138,9 +157,16 @@ class EMSolver:
             self.advance()
             # After partial passes the rise is that of two or more iterations, so it is halved.
             gain = (history[-1] - history[-2]) / 2 if taken else state.gain(history[-2])
-            if self.tol > 0 and gain < self.tol:
+            if self.tol > 0 and (self._levelled(history) if data.rules.series else gain < self.tol):
                 return state, history, True
         return state, history, False
+
+    def _levelled(self, history: list[float]) -> bool:
+        """Whether the gains have stayed below `tol`, and are not growing, as off a saddle."""
+        gains = np.diff(history[-SERIES_SETTINGS.patience - 1 :])
+        if len(gains) < SERIES_SETTINGS.patience or gains.max() >= self.tol:
+            return False
+        return bool(gains[-1] <= max(gains[0], 1e-3 * self.tol))
 
     def _partial_passes(self, state: EMState, max_steps: int) -> tuple[EMState, int]:
         """Up to `max_steps` iterations that score each item under its best components alone.
@@ -184,11 +210,12 @@ def checked_floor(floor: float | None) -> float | None:
     return None if floor is None else check_float(floor, "floor", positive=True)
 
 
-def initial_model(init: Mixture, K: int, data: TrainingSet) -> MixtureParams:
+def initial_model(init: Mixture, K: int, data: TrainingSet, by_channel: bool) -> MixtureParams:
     """The caller's `init`, checked, as the start of a fit with at least K components."""
     mixture = as_mixture(init)
     if len(mixture) > K:
         raise ValueError(f"init has {len(mixture)} components, more than n_components={K}")
     if mixture.stack.m != data.Y.m:
         raise ValueError(f"init has {mixture.stack.m} channels, but the data has {data.Y.m}")
-    return MixtureParams(mixture.stack.regularized(data.floor), np.maximum(mixture.weights, 1e-300))
+    stack = mixture.stack.with_noise(by_channel).regularized(data.rules.floor, data.rules.units)
+    return MixtureParams(stack, np.maximum(mixture.weights, 1e-300))

@@ -8,7 +8,7 @@ the objective, the plain result is taken instead, so the objective still cannot 
 from typing import NamedTuple, Self
 
 from dtcore._native import lds_core
-from dtcore.lds.em_settings import EM_SETTINGS
+from dtcore.lds.em_settings import EM_SETTINGS, SERIES_SETTINGS
 from dtcore.lds.stack import Stack
 from dtcore.lds.training_set import EStep, MixtureParams, TrainingSet
 from dtcore.support.checks import Array
@@ -43,8 +43,8 @@ class EMState(NamedTuple):
         """An M-step and an E-step. `wanted` must hold every pair with a responsibility."""
         model = data.m_step(self.model.stack, self.posterior.responsibilities)
         if self.last_m_step is not None:
-            momentum = _momentum(self.momentum_steps)
-            parts = lds_core.extrapolate(model.stack, self.last_m_step, momentum, data.floor)
+            momentum = _momentum(self.momentum_steps, data.rules.series)
+            parts = lds_core.extrapolate(model.stack, self.last_m_step, momentum, data.rules)
             extrapolated = MixtureParams(Stack(*parts), model.weights)
             posterior = data.e_step(extrapolated, wanted)
             if posterior.objective > self.objective:
@@ -52,5 +52,5 @@ class EMState(NamedTuple):
         return EMState(model, data.e_step(model, wanted), model.stack, 1)
 
 
-def _momentum(steps: int) -> float:
-    return min(steps / (steps + 1), EM_SETTINGS.max_momentum)
+def _momentum(steps: int, series: bool = False) -> float:
+    return min(steps / (steps + 1), (SERIES_SETTINGS if series else EM_SETTINGS).max_momentum)

@@ -10,10 +10,11 @@ import numpy as np
 from dtcore.lds.distances import negative_entropy
 from dtcore.lds.em_solver import EMSolver, Fit, checked_floor, component_counts, initial_model
 from dtcore.lds.least_squares import least_squares
-from dtcore.lds.mixture import Mixture, TexturesLike, as_mixture
+from dtcore.lds.mixture import Mixture, TexturesLike, as_mixture, in_order
 from dtcore.lds.sequences import as_sequences
-from dtcore.lds.training_set import MixtureParams, TrainingSet
-from dtcore.support.checks import Seed, as_generator, check_choice, check_float, check_int
+from dtcore.lds.stack import Stack
+from dtcore.lds.training_set import MixtureParams, TrainingSet, UpdateRules
+from dtcore.support.checks import Array, Seed, as_generator, check_choice, check_float, check_int
 from dtcore.support.progress import progress_bar
 from dtcore.support.resources import serial_blas, thread_count
 
@@ -64,7 +65,8 @@ def reduce_mixture(
     """Cluster the components of a mixture into fewer, new textures, by hierarchical EM (HEM).
 
     No data is needed: the new mixture is fitted to virtual sequences from the base components,
-    whose expected statistics have a closed form.
+    whose expected statistics have a closed form. The new components have noise for each channel if
+    the base components do.
 
     Parameters
     ----------
@@ -90,7 +92,7 @@ def reduce_mixture(
         Stop when a full pass gains fewer nats per value than this. 0 runs every iteration.
     floor : float or None, default=None
         The least variance of r, Q and S, in squared data units. By default, a thousandth of the
-        least r in `base`.
+        least r in `base`, channel by channel if it has noise for each.
     votes : {"weights", "equal"}, default="weights"
         What each base component adds to the new weights. "weights" is its own weight, which keeps
         the density of `base`. "equal" is the same amount for all, which is the paper's rule.
@@ -130,11 +132,19 @@ def reduce_mixture(
         if init is None and n == base.stack.n:
             start = partial(_kmeans_plus_plus, data, rng=rng)
         elif init is None or init == "split":
-            draws = as_sequences(base.sample(n_frames, HEM_SETTINGS.start_sequences, rng))
-            start = MixtureParams(least_squares(draws, n, data.floor, rng)[0], np.ones(1))
+            draws = base.sample(n_frames, HEM_SETTINGS.start_sequences, rng)
+            start = MixtureParams(
+                _one_texture(np.asarray(draws), base, n, data.rules, rng), np.ones(1)
+            )
         else:
-            start = initial_model(init, counts[0], data)
-        return EMSolver(data, max_iter, tol, rng, advance).best_fit(counts, start)
+            start = initial_model(
+                in_order(as_mixture(init), base.channel_names),
+                counts[0],
+                data,
+                base.stack.has_channel_noise,
+            )
+        solver = EMSolver(data, max_iter, tol, rng, advance, names=base.channel_names)
+        return solver.best_fit(counts, start)
 
 
 def _training_set(
@@ -145,11 +155,24 @@ def _training_set(
     each = HEM_SETTINGS.virtual_per_texture
     if n_virtual is not None:
         each = check_float(n_virtual, "n_virtual", positive=True) / len(base)
-    floor = checked_floor(floor) or HEM_SETTINGS.relative_floor * base.stack.r.min()
+    rules = UpdateRules(checked_floor(floor) or HEM_SETTINGS.relative_floor * base.stack.r.min())
+    if floor is None and base.stack.has_channel_noise:
+        rules = UpdateRules(HEM_SETTINGS.relative_floor, base.stack.r.min(axis=0))
     relative, equal = np.maximum(base.weights * len(base), 1e-100), np.ones(len(base))
     if votes == "equal":
-        return replace(data, inverse_temperature=each * relative, floor=floor)
-    return replace(data, sample_weights=relative, inverse_temperature=each * equal, floor=floor)
+        return replace(data, inverse_temperature=each * relative, rules=rules)
+    return replace(data, sample_weights=relative, inverse_temperature=each * equal, rules=rules)
+
+
+def _one_texture(
+    draws: Array, base: Mixture, n: int, rules: UpdateRules, rng: np.random.Generator
+) -> Stack:
+    """The start of splitting, from sequences that were drawn from the bases."""
+    if not base.stack.has_channel_noise:
+        return least_squares(as_sequences(draws), n, rules.floor, rng)[0]
+    scale = np.sqrt(base.weights @ base.stack.r)
+    white = least_squares(as_sequences(draws / scale), n, HEM_SETTINGS.relative_floor, rng)[0]
+    return white.scaled(scale).regularized(rules.floor, rules.units)
 
 
 def _kmeans_plus_plus(data: TrainingSet, K: int, rng: np.random.Generator) -> MixtureParams:
@@ -158,7 +181,7 @@ def _kmeans_plus_plus(data: TrainingSet, K: int, rng: np.random.Generator) -> Mi
     assert sample.sources is not None
     stack = sample.sources[0].take(sample.sources[1])
     own_scores = negative_entropy(stack, sample.Y.longest, sample.threads)
-    stack, counts = stack.regularized(data.floor), sample.effective_counts
+    stack, counts = stack.regularized(data.rules.floor, data.rules.units), sample.effective_counts
     trials = int(np.clip(HEM_SETTINGS.seeding_pairs // (K * len(sample)), 2, 8))
     seeds: list[int] = []
     nearest = np.full(len(sample), np.inf)

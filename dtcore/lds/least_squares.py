@@ -25,7 +25,7 @@ def least_squares(
         f"Fitting {n:,} states to {F:,} frames of {m:,} values",
         "use fewer states, or fewer or smaller frames",
     )
-    mean, C, X, unexplained = _principal_components(frames, n)
+    mean, C, X, unexplained = principal_components(frames, n)
     rank = C.shape[1]
     ends = np.cumsum(Y.lengths)
     first, last, steps = X[ends - Y.lengths], X[ends - 1], F - len(Y)
@@ -46,17 +46,22 @@ def least_squares(
     # With as many states as channels nothing is left to give r, and EM cannot leave r = 0.
     r = max(unexplained / (m - rank) if rank < m else 0.1 * np.linalg.eigvalsh(Q)[0], floor)
     parts = (A, C, Q, np.asarray(r), first.mean(axis=0), covariance, mean)
-    model = Stack(*(part[None] for part in parts)).resized(n)
-    if rank < n:  # further states get small random columns, since EM never revives a zero one
-        extra = np.arange(rank, n)
-        model.C[0][:, extra] = rng.normal(0, 0.1 / np.sqrt(m), (m, len(extra)))
-        model.Q[0, extra, extra] = model.S[0, extra, extra] = r
-        model.A[0, extra, extra] = rng.uniform(-0.5, 0.9, len(extra))
+    model = with_more_states(Stack(*(part[None] for part in parts)), n, rng)
     Q, S = floor_eigenvalues(np.array([model.Q, model.S]), floor)
     return model._replace(Q=Q, S=S), floor
 
 
-def default_floor(change: float, variance: float, mean: Array) -> float:
+def with_more_states(model: Stack, n: int, rng: np.random.Generator) -> Stack:
+    """One texture grown to n states, with small random columns, since EM never revives a zero."""
+    extra, model = np.arange(model.n, n), model.resized(n)
+    if len(extra):
+        model.C[0][:, extra] = rng.normal(0, 0.1 / np.sqrt(model.m), (model.m, len(extra)))
+        model.Q[0, extra, extra] = model.S[0, extra, extra] = model.r.mean()
+        model.A[0, extra, extra] = rng.uniform(-0.5, 0.9, len(extra))
+    return model
+
+
+def default_floor(change: float, variance: float, mean: Array | float) -> float:
     """A millionth of the variance of a frame's change, but within float64's reach of the total.
 
     Constant data has neither, and takes its scale from its level, or 1 if that is zero too.
@@ -64,7 +69,7 @@ def default_floor(change: float, variance: float, mean: Array) -> float:
     return float(max(1e-6 * change, 1e-11 * variance) or 1e-6 * (np.mean(mean**2) or 1))
 
 
-def _principal_components(frames: Array, n: int) -> tuple[Array, Array, Array, float]:
+def principal_components(frames: Array, n: int) -> tuple[Array, Array, Array, float]:
     """The mean, up to n orthonormal components, their scores, and the variance that is left.
 
     The eigenvectors come from the smaller of the two Gram matrices, so wide video is cheap.

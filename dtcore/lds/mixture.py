@@ -1,6 +1,6 @@
 """A mixture of dynamic textures."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Any, Self, TypeAlias
 
@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from dtcore._native import lds_core
 from dtcore.lds.sequences import Sequences, SequencesLike, as_sequences
 from dtcore.lds.stack import Stack
+from dtcore.lds.tables import Names, checked_names, places
 from dtcore.lds.texture import DynamicTexture
 from dtcore.support.checks import Array, Seed, as_generator, check_int, check_real_array
 from dtcore.support.resources import require_memory, thread_count
@@ -24,7 +25,8 @@ class Mixture:
     Parameters
     ----------
     components : iterable of DynamicTexture
-        The K textures. They may differ in their number of states.
+        The K textures. They may differ in their number of states. Those with channel names are
+        matched by them.
     weights : array-like of shape (K,) or None, default=None
         The prior probability of each component, scaled here to sum to one. By default equal.
 
@@ -36,6 +38,8 @@ class Mixture:
         The prior probabilities, read-only.
     n_states : ndarray of shape (K,)
         Each component's number of states, read-only.
+    channel_names : tuple of str or None
+        The names by which the columns of a table are matched, if the components have any.
     stack : dtcore.lds.stack.Stack
         All the parameters, with the component as the first axis. Components with fewer states than
         the largest are padded with zeros.
@@ -55,25 +59,37 @@ class Mixture:
     stack: Stack
     weights: Array
     n_states: Array
+    channel_names: Names
 
     def __init__(
         self, components: Iterable[DynamicTexture], weights: ArrayLike | None = None
     ) -> None:
         components = _items(components, DynamicTexture, "components")
         sizes = np.array([each.n_states for each in components])
-        self._adopt(Stack.join([each.stack for each in components]), weights, sizes)
-        vars(self)["components"] = components
+        stack, names = _joined(components)
+        self._adopt(stack, weights, sizes, names)
+        if all(each.channel_names == names for each in components):
+            vars(self)["components"] = components
 
-    def _adopt(self, stack: Stack, weights: ArrayLike | None, sizes: Array | None) -> None:
+    def _adopt(
+        self, stack: Stack, weights: ArrayLike | None, sizes: Array | None, names: Names
+    ) -> None:
         sizes = np.full(stack.K, stack.n) if sizes is None else np.array(sizes)
         sizes.flags.writeable = False
         vars(self).update(
-            stack=stack.frozen(), weights=_normalized(weights, stack.K), n_states=sizes
+            stack=stack.frozen(),
+            weights=_normalized(weights, stack.K),
+            n_states=sizes,
+            channel_names=names,
         )
 
     @classmethod
     def from_stack(
-        cls, stack: Stack, weights: ArrayLike | None = None, sizes: Array | None = None
+        cls,
+        stack: Stack,
+        weights: ArrayLike | None = None,
+        sizes: Array | None = None,
+        channel_names: Names = None,
     ) -> Self:
         """Wrap parameters that are known to be valid, without checking or copying them.
 
@@ -85,6 +101,8 @@ class Mixture:
             The prior probabilities, scaled here to sum to one. By default equal.
         sizes : ndarray of shape (K,) or None, default=None
             Each component's number of states, without padding. By default that of the stack.
+        channel_names : tuple of str or None, default=None
+            The name of each channel.
 
         Returns
         -------
@@ -92,7 +110,7 @@ class Mixture:
             The mixture with those parameters.
         """
         mixture = cls.__new__(cls)
-        mixture._adopt(stack, weights, sizes)
+        mixture._adopt(stack, weights, sizes, channel_names)
         return mixture
 
     @classmethod
@@ -113,17 +131,21 @@ class Mixture:
         """
         mixtures = _items([as_mixture(each) for each in mixtures], Mixture, "mixtures")
         weighted = zip(_normalized(weights, len(mixtures)), mixtures, strict=True)
+        stack, names = _joined(mixtures)
         return cls.from_stack(
-            Stack.join([each.stack for each in mixtures]),
+            stack,
             np.concatenate([weight * each.weights for weight, each in weighted]),
             np.concatenate([each.n_states for each in mixtures]),
+            names,
         )
 
     @cached_property
     def components(self) -> tuple[DynamicTexture, ...]:
         """The K components, as a tuple of `DynamicTexture`."""
         return tuple(
-            DynamicTexture.from_stack(self.stack.take(slice(k, k + 1)).resized(n))
+            DynamicTexture.from_stack(
+                self.stack.take(slice(k, k + 1)).resized(n), self.channel_names
+            )
             for k, n in enumerate(self.n_states)
         )
 
@@ -141,27 +163,29 @@ class Mixture:
         raise AttributeError("a Mixture is immutable")
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return self.from_stack, (self.stack, self.weights, self.n_states)
+        return self.from_stack, (self.stack, self.weights, self.n_states, self.channel_names)
 
     def describe(self) -> dict[str, Any]:
         """Give the facts about this model that `dtcore info` shows, as a dict."""
         return {"components": len(self), "states": self.stack.n, "channels": self.stack.m}
 
-    def __stored__(self) -> dict[str, Array]:
-        return {**self.stack._asdict(), "weights": self.weights, "n_states": self.n_states}
+    def __stored__(self) -> dict[str, Any]:
+        own = {name: getattr(self, name) for name in ("weights", "n_states", "channel_names")}
+        return self.stack._asdict() | own
 
     @classmethod
-    def __restore__(cls, state: dict[str, Array]) -> Self:
+    def __restore__(cls, state: dict[str, Any]) -> Self:
         stack, sizes = Stack(*(state[name] for name in Stack._fields)).checked(), state["n_states"]
         if sizes.shape != (stack.K,) or not np.isin(sizes, np.arange(stack.n) + 1).all():
             raise ValueError("n_states does not match the components")
-        return cls.from_stack(stack, state["weights"], sizes.astype(int))
+        names = checked_names(state["channel_names"], stack.m)
+        return cls.from_stack(stack, state["weights"], sizes.astype(int), names)
 
     @property
     def n_parameters(self) -> int:
         """The number of free parameters, less the n^2 that only choose each state basis."""
         n, m = self.n_states, self.stack.m
-        return int(np.sum(m * n + n * (n + 2) + m + 2)) - 1
+        return int(np.sum(m * n + n * (n + 2) + m + self.stack.r[0].size + 1)) - 1
 
     def scores(self, Y: Sequences, threads: int, *, contenders_only: bool = False) -> Array:
         """Score a view of sequences that is already checked, such as a block of patches.
@@ -187,8 +211,8 @@ class Mixture:
         size = 16.0 * len(Y) * len(self)
         require_memory(size, f"Scoring {len(Y):,} sequences", "score them in batches")
         longest, plans = vars(self).get("_plans", (0, None))
-        if longest != Y.longest or not plans.covers(Y.lengths):
-            plans = lds_core.Plans(self.stack, Y.lengths, threads)
+        if longest != Y.longest or not plans.covers(Y.complete_lengths):
+            plans = lds_core.Plans(self.stack, Y.complete_lengths, threads)
             vars(self)["_plans"] = Y.longest, plans
         return plans.score(Y, None, contenders_only, threads)
 
@@ -207,12 +231,12 @@ class Mixture:
         ndarray of shape (N, K) or (K,)
             Log-densities in nats. For one (T, m) sequence there is no axis N.
         """
-        Y = as_sequences(Y, self.stack.m)
+        Y = as_sequences(Y, self.stack.m, self.channel_names)
         scores = self.scores(Y, thread_count(n_jobs))
         return scores[0] if Y.form == "one" else scores
 
     def _posterior(self, Y: SequencesLike, n_jobs: int | None) -> tuple[Any, ...]:
-        Y = as_sequences(Y, self.stack.m)
+        Y = as_sequences(Y, self.stack.m, self.channel_names)
         scores = self.scores(Y, thread_count(n_jobs), contenders_only=self.weights.min() > 1e-9)
         results = lds_core.posterior(scores, self.weights, np.ones(len(Y)))
         return tuple(each[0] for each in results) if Y.form == "one" else results
@@ -270,7 +294,7 @@ class Mixture:
         return self._posterior(Y, n_jobs)[2]
 
     def bic(self, Y: SequencesLike, *, n_jobs: int | None = None) -> float:
-        """Compute the Bayesian information criterion, with each sequence as one sample.
+        """Compute the Bayesian information criterion, with each frame as one sample.
 
         Parameters
         ----------
@@ -282,10 +306,11 @@ class Mixture:
         Returns
         -------
         float
-            `n_parameters * log(N) - 2 * log-likelihood`. Lower is better.
+            `n_parameters * log(n_frames) - 2 * log-likelihood`. Lower is better.
         """
-        scores = np.atleast_1d(self.log_likelihood(Y, n_jobs=n_jobs))
-        return information_criterion(self, float(scores.sum()), len(scores))
+        Y = as_sequences(Y, self.stack.m, self.channel_names)
+        total = float(np.sum(self.log_likelihood(Y, n_jobs=n_jobs)))
+        return information_criterion(self, total, Y.lengths.sum())
 
     def sample(
         self,
@@ -317,7 +342,6 @@ class Mixture:
         """
         T, rng = check_int(n_frames, "n_frames"), as_generator(random_state)
         N = 1 if n_sequences is None else check_int(n_sequences, "n_sequences")
-        require_memory(24.0 * N * T * self.stack.m, "Sampling", "lower n_frames or n_sequences")
         labels, Y = rng.choice(len(self), N, p=self.weights), np.empty((N, T, self.stack.m))
         for k, count in zip(*np.unique(labels, return_counts=True), strict=True):
             Y[labels == k] = self.components[k].sample(T, count, rng)
@@ -328,8 +352,8 @@ class Mixture:
 TexturesLike: TypeAlias = Mixture | DynamicTexture | Iterable[DynamicTexture]
 
 
-def information_criterion(mixture: Mixture, log_likelihood: float, n_sequences: float) -> float:
-    return float(mixture.n_parameters * np.log(n_sequences) - 2 * log_likelihood)
+def information_criterion(mixture: Mixture, log_likelihood: float, n_frames: float) -> float:
+    return float(mixture.n_parameters * np.log(n_frames) - 2 * log_likelihood)
 
 
 def as_mixture(textures: TexturesLike) -> Mixture:
@@ -337,6 +361,27 @@ def as_mixture(textures: TexturesLike) -> Mixture:
     if isinstance(textures, Mixture):
         return textures
     return Mixture([textures] if isinstance(textures, DynamicTexture) else textures)
+
+
+def in_order(mixture: Mixture, names: Names) -> Mixture:
+    """The mixture with its channels in the order of `names`, if both sides have names."""
+    if names is None or mixture.channel_names in (None, names):
+        return mixture
+    return Mixture.from_stack(
+        _stack_in_order(mixture, names), mixture.weights, mixture.n_states, names
+    )
+
+
+def _stack_in_order(model: Mixture | DynamicTexture, names: Names) -> Stack:
+    if names is None or model.channel_names in (None, names) or model.stack.m != len(names):
+        return model.stack
+    return model.stack.with_channels(places(names, model.channel_names, "a model"))
+
+
+def _joined(models: Sequence[Mixture | DynamicTexture]) -> tuple[Stack, Names]:
+    """All the textures, with their channels in the order of the first that names them."""
+    names = next((each.channel_names for each in models if each.channel_names), None)
+    return Stack.join([_stack_in_order(each, names) for each in models]), names
 
 
 def _items(values: Any, kind: type, name: str) -> tuple[Any, ...]:

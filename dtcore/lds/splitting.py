@@ -67,7 +67,8 @@ def _halves(data: TrainingSet, stack: Stack, labels: Array, wanted: Array) -> Ar
     C by 1.01 and by 0.99, and its items are ranked by which of the two they prefer.
     """
     K, items = stack.K, np.arange(len(labels))
-    dominant = np.argmax(np.diagonal(stack.S + stack.Q, 0, 1, 2) * np.sum(stack.C**2, 1), axis=1)
+    squares = stack.C**2 / stack.r[..., None] if stack.has_channel_noise else stack.C**2
+    dominant = np.argmax(np.diagonal(stack.S + stack.Q, 0, 1, 2) * squares.sum(axis=1), axis=1)
     twins = stack.take(np.repeat(np.arange(K), 2))
     twins.C[np.arange(2 * K), :, dominant.repeat(2)] *= np.tile([1.01, 0.99], K)[:, None]
     scores = data.scores(twins, wanted)

@@ -6,13 +6,15 @@ from typing import NamedTuple
 import numpy as np
 
 from dtcore.support.checks import Array, check_real_array
-from dtcore.support.resources import require_memory
 
 _AXES = {"A": "nn", "C": "mn", "Q": "nn", "r": "", "mu": "n", "S": "nn", "mean": "m"}
 
 
 class Stack(NamedTuple):
-    """K textures. Those with fewer than n states are padded with states that are always zero."""
+    """K textures. Those with fewer than n states are padded with states that are always zero.
+
+    `r` is (K,) for noise that the channels share, or (K, m) for a variance for each.
+    """
 
     A: Array
     C: Array
@@ -34,6 +36,28 @@ class Stack(NamedTuple):
     def n(self) -> int:
         return self.C.shape[2]
 
+    @property
+    def has_channel_noise(self) -> bool:
+        return self.r.ndim == 2
+
+    def with_noise(self, by_channel: bool) -> "Stack":
+        """These textures with a variance for each channel, or with the mean of those for all."""
+        if by_channel == self.has_channel_noise:
+            return self
+        return self._replace(r=self.r[:, None].repeat(self.m, 1) if by_channel else self.r.mean(1))
+
+    def scaled(self, gains: Array, offsets: Array | float = 0.0) -> "Stack":
+        """The textures of frames that are multiplied by `gains`, (m,), and then moved."""
+        r = self.with_noise(by_channel=True).r * gains**2
+        return self._replace(C=self.C * gains[:, None], r=r, mean=self.mean * gains + offsets)
+
+    def with_channels(self, index: list[int]) -> "Stack":
+        r = self.r[:, index] if self.has_channel_noise else self.r
+        return self._replace(C=self.C[:, index], r=r, mean=self.mean[:, index])
+
+    def _axes(self) -> dict[str, str]:
+        return _AXES | {"r": "m"} if self.has_channel_noise else _AXES
+
     def take(self, index: Array | slice | list[int]) -> "Stack":
         return Stack(*(part[index] for part in self))
 
@@ -42,7 +66,7 @@ class Stack(NamedTuple):
         if n == self.n:
             return self
         parts = []
-        for part, axes in zip(self, _AXES.values(), strict=True):
+        for part, axes in zip(self, self._axes().values(), strict=True):
             shape = [n if axis == "n" else self.m for axis in axes]
             common = (..., *(slice(min(n, self.n) if axis == "n" else None) for axis in axes))
             parts.append(np.zeros((self.K, *shape)))
@@ -58,6 +82,8 @@ class Stack(NamedTuple):
                     f"and item 0 has {stacks[0].m}"
                 )
         n = max(stack.n for stack in stacks)
+        if any(stack.has_channel_noise for stack in stacks):
+            stacks = [stack.with_noise(by_channel=True) for stack in stacks]
         return Stack(*map(np.concatenate, zip(*(s.resized(n) for s in stacks), strict=True)))
 
     def checked(self) -> "Stack":
@@ -69,7 +95,7 @@ class Stack(NamedTuple):
         if parts["C"].ndim != 3 or parts["C"].size == 0:
             raise ValueError(f"C must have shape (m, n), not {parts['C'].shape[1:]}")
         K, m, n = parts["C"].shape
-        for name, axes in _AXES.items():
+        for name, axes in Stack(**parts)._axes().items():
             wanted = tuple(n if axis == "n" else m for axis in axes)
             if parts[name].shape != (K, *wanted):
                 raise ValueError(
@@ -98,8 +124,6 @@ class Stack(NamedTuple):
 
     def mean_videos(self, n_frames: int) -> Array:
         """The mean of each texture's frames, (K, n_frames, m)."""
-        work = f"The mean videos of {self.K:,} textures"
-        require_memory(8.0 * self.K * n_frames * (self.m + self.n), work, "use fewer frames")
         states = np.empty((self.K, n_frames, self.n))
         states[:, 0] = self.mu
         with np.errstate(over="ignore", invalid="ignore"):
@@ -109,16 +133,21 @@ class Stack(NamedTuple):
         videos += self.mean[:, None]
         return videos
 
-    def regularized(self, floor: float) -> "Stack":
-        """These textures with states in about the data's units, and no variance below `floor`."""
-        norms = np.linalg.norm(self.C, axis=1)
+    def regularized(self, floor: float, units: Array | None = None) -> "Stack":
+        """These textures with states in about the data's units, and no variance below `floor`.
+
+        With `units`, (m,), each channel's variance is measured in its own.
+        """
+        norms = np.linalg.norm(
+            self.C if units is None else self.C / np.sqrt(units)[:, None], axis=1
+        )
         unit = np.where((norms > 0) & ((norms < 0.1) | (norms > 10)), norms, 1)
         rows, columns = unit[:, :, None], unit[:, None, :]
         return Stack(
             A=self.A * rows / columns,
             C=self.C / columns,
             Q=floor_eigenvalues(self.Q * rows * columns, floor),
-            r=np.maximum(self.r, floor),
+            r=np.maximum(self.r, floor if units is None else floor * units),
             mu=self.mu * unit,
             S=floor_eigenvalues(self.S * rows * columns, floor),
             mean=self.mean,

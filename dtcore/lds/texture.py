@@ -1,14 +1,18 @@
 """One dynamic texture: inference, sampling, forecasts and its spectrum."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from dtcore._native import lds_core
+from dtcore.lds.modes import Modes, modes_of, overflow_error
+from dtcore.lds.online import OnlineFilter
 from dtcore.lds.sequences import Sequences, SequencesLike, as_sequences
 from dtcore.lds.stack import Stack, square_root
+from dtcore.lds.states import States, filtered, forecast_after, imputed, smoothed
+from dtcore.lds.tables import Names, checked_names, is_table, like_table
 from dtcore.support.checks import (
     Array,
     Seed,
@@ -17,41 +21,7 @@ from dtcore.support.checks import (
     check_int,
     check_real_array,
 )
-from dtcore.support.resources import require_memory, thread_count
-
-
-@dataclass(frozen=True, eq=False)
-class States:
-    """Gaussian estimates of the hidden state, from `DynamicTexture.filter` or `smooth`.
-
-    The covariances depend on a sequence's length alone, so all N sequences share them.
-
-    Parameters
-    ----------
-    means : ndarray of shape (N, T, n) or (T, n)
-        The mean of the state at each frame. For one sequence there is no axis N.
-    covariances : ndarray of shape (T, n, n)
-        The covariance of the state at each frame.
-    cross_covariances : ndarray of shape (T - 1, n, n) or None, default=None
-        `cov(x[t+1], x[t])`. Only `smooth` gives it.
-
-    Attributes
-    ----------
-    means, covariances, cross_covariances : ndarray
-        As above.
-
-    Examples
-    --------
-    >>> from dtcore import DynamicTexture
-    >>> texture = DynamicTexture([[0.9]], [[1]], [[1]], 0.1, [0], [[1]], [0])
-    >>> states = texture.smooth(texture.sample(30, random_state=0))
-    >>> states.means.shape, states.covariances.shape, states.cross_covariances.shape
-    ((30, 1), (30, 1, 1), (29, 1, 1))
-    """
-
-    means: Array
-    covariances: Array
-    cross_covariances: Array | None = None
+from dtcore.support.resources import thread_count
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -60,9 +30,10 @@ class DynamicTexture:
 
     The model is::
 
-        x[1] ~ N(mu, S)    x[t+1] = A x[t] + N(0, Q)    y[t] = C x[t] + mean + N(0, r I)
+        x[1] ~ N(mu, S)    x[t+1] = A x[t] + N(0, Q)    y[t] = C x[t] + mean + N(0, diag(r))
 
-    Use `fit_texture` to learn one from data.
+    Use `fit_texture` to learn one from data. In the data that any method takes, NaN or a masked
+    value is missing, and a pandas table is one sequence with a row for each frame.
 
     Parameters
     ----------
@@ -72,21 +43,29 @@ class DynamicTexture:
         The observation matrix.
     Q : array-like of shape (n, n)
         The covariance of the state noise, symmetric and positive semidefinite.
-    r : float
-        The variance of each channel's observation noise, in squared data units. It is positive.
+    r : float or array-like of shape (m,)
+        The variance of the observation noise, for all channels or for each, in squared data units.
+        It is positive.
     mu : array-like of shape (n,)
         The mean of the first state.
     S : array-like of shape (n, n)
         The covariance of the first state, symmetric and positive semidefinite.
     mean : array-like of shape (m,)
         The offset of the observations, in the data's units.
+    channel_names : sequence of str or None, default=None
+        The names by which the columns of a table are matched. A fit to a table sets them.
+    tried : dict of int to float, or None, default=None
+        If `fit_texture` chose the number of states, the held-out log-likelihood of each number that
+        it tried, in nats per value.
 
     Attributes
     ----------
     A, C, Q, mu, S, mean : ndarray
         Read-only float64 copies of the parameters.
-    r : float
+    r : float or ndarray
         The variance of the observation noise.
+    channel_names, tried
+        As above.
 
     Examples
     --------
@@ -104,27 +83,37 @@ class DynamicTexture:
     A: Array
     C: Array
     Q: Array
-    r: float
+    r: float | Array
     mu: Array
     S: Array
     mean: Array
+    channel_names: Names = None
+    tried: dict[int, float] | None = None
 
     def __post_init__(self) -> None:
         given = (np.asanyarray(getattr(self, name))[None] for name in Stack._fields)
-        self._adopt(Stack(*given).checked())
+        stack = Stack(*given).checked()
+        self._adopt(stack, checked_names(self.channel_names, stack.m), self.tried)
 
-    def _adopt(self, stack: Stack) -> None:
+    def _adopt(self, stack: Stack, names: Names, tried: dict[int, float] | None) -> None:
         parts = {name: part[0] for name, part in stack.frozen()._asdict().items()}
-        vars(self).update(parts, r=float(stack.r[0]))
+        r = stack.r[0] if stack.has_channel_noise else float(stack.r[0])
+        vars(self).update(parts, r=r, channel_names=names, tried=tried)
 
     @classmethod
-    def from_stack(cls, stack: Stack) -> Self:
+    def from_stack(
+        cls, stack: Stack, channel_names: Names = None, tried: dict[int, float] | None = None
+    ) -> Self:
         """Wrap parameters that are known to be valid, without checking or copying them.
 
         Parameters
         ----------
         stack : dtcore.lds.stack.Stack
             The float64 parameters of one texture. Its arrays become read-only.
+        channel_names : tuple of str or None, default=None
+            The name of each channel.
+        tried : dict of int to float, or None, default=None
+            The held-out score of each number of states that was tried.
 
         Returns
         -------
@@ -132,11 +121,11 @@ class DynamicTexture:
             The texture with those parameters.
         """
         texture = cls.__new__(cls)
-        texture._adopt(stack)
+        texture._adopt(stack, channel_names, tried)
         return texture
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), tuple(getattr(self, name) for name in Stack._fields)
+        return type(self), tuple(getattr(self, each.name) for each in fields(self))
 
     def describe(self) -> dict[str, Any]:
         """Give the facts about this model that `dtcore info` shows, as a dict."""
@@ -175,9 +164,32 @@ class DynamicTexture:
         ndarray of shape (N,), or float
             Log-densities in nats; a float for one (T, m) sequence.
         """
-        Y, threads = as_sequences(Y, self.n_channels), thread_count(n_jobs)
-        scores = lds_core.Plans(self.stack, Y.lengths, threads).score(Y, None, False, threads)
+        Y, threads = self._view(Y), thread_count(n_jobs)
+        scores = lds_core.Plans(self.stack, Y.complete_lengths, threads).score(
+            Y, None, False, threads
+        )
         return float(scores[0, 0]) if Y.form == "one" else scores[:, 0]
+
+    def frame_log_likelihood(
+        self, Y: SequencesLike, *, n_jobs: int | None = None
+    ) -> Array | list[Array]:
+        """Compute the log-density of each frame given those before it. Low values are surprises.
+
+        Parameters
+        ----------
+        Y : array-like of shape (N, T, m) or (T, m), or list of (T_i, m) arrays
+            N sequences of T frames and m channels, one sequence, or sequences of any lengths.
+        n_jobs : int or None, default=None
+            The number of threads. None or -1 is every core that this process may use.
+
+        Returns
+        -------
+        ndarray of shape (N, T) or (T,), or list of ndarray
+            Log-densities in nats, which sum to `log_likelihood`. Missing values add nothing.
+        """
+        Y = self._view(Y)
+        stored = Y if Y.form else as_sequences(Y.arrays())
+        return Y.shaped(lds_core.filter_frames(self.stack, stored, False, thread_count(n_jobs))[0])
 
     def filter(self, Y: SequencesLike, *, n_jobs: int | None = None) -> States | list[States]:
         """Estimate each state from the frames up to and including its own, by the Kalman filter.
@@ -194,11 +206,7 @@ class DynamicTexture:
         States or list of States
             The filtered means and covariances; a list for a list of sequences.
         """
-        Y = self._for_states(Y)
-        means, covariances = lds_core.filter(self.stack, Y, thread_count(n_jobs))
-        if Y.form == "list":
-            return [States(x, covariances[: len(x)]) for x in Y.shaped(means)]
-        return States(Y.shaped(means), covariances)
+        return filtered(self.stack, self._view(Y), thread_count(n_jobs))
 
     def smooth(self, Y: SequencesLike, *, n_jobs: int | None = None) -> States | list[States]:
         """Estimate each state from all the frames of its sequence, by the Kalman smoother.
@@ -215,17 +223,52 @@ class DynamicTexture:
         States or list of States
             The smoothed means, covariances and cross-covariances; a list for a list of sequences.
         """
-        Y = self._for_states(Y)
-        means, by_length = lds_core.smooth(self.stack, Y, thread_count(n_jobs))
-        if Y.form == "list":
-            return [States(x, *by_length[len(x)]) for x in Y.shaped(means)]
-        return States(Y.shaped(means), *by_length[Y.longest])
+        return smoothed(self.stack, self._view(Y), thread_count(n_jobs))
 
-    def _for_states(self, Y: SequencesLike) -> Sequences:
-        Y, n = as_sequences(Y, self.n_channels), self.n_states
-        size = 8.0 * n * (Y.lengths.sum() + 2.0 * n * np.unique(Y.lengths).sum())
-        require_memory(size, "Estimating the states", "pass fewer or shorter sequences")
-        return Y
+    def impute(
+        self, Y: SequencesLike, *, n_jobs: int | None = None
+    ) -> tuple[Array, Array] | tuple[list[Array], list[Array]]:
+        """Fill each gap with its expected value, given the rest of its sequence.
+
+        Parameters
+        ----------
+        Y : array-like of shape (N, T, m) or (T, m), or list of (T_i, m) arrays
+            N sequences of T frames and m channels, one sequence, or sequences of any lengths.
+        n_jobs : int or None, default=None
+            The number of threads. None or -1 is every core that this process may use.
+
+        Returns
+        -------
+        filled : ndarray shaped like Y, or list of ndarray
+            A float64 copy of Y without gaps. A table gives a table of the model's channels.
+        variances : ndarray shaped like Y, or list of ndarray
+            The variance of each filled value, observation noise included, and 0 for the others.
+        """
+
+        def labelled(values: Any, given: Any) -> Any:
+            return like_table(values, given, view.names) if is_table(given) else values
+
+        view = self._view(Y)
+        parts = map(view.shaped, imputed(self.stack, view, thread_count(n_jobs)))
+        given: Any = Y
+        filled, variances = (
+            list(map(labelled, part, given)) if view.form == "list" else labelled(part, given)
+            for part in parts
+        )
+        return filled, variances
+
+    def online(self) -> OnlineFilter:
+        """Start a Kalman filter that takes live data one frame at a time.
+
+        Returns
+        -------
+        OnlineFilter
+            A filter that has seen no frame yet.
+        """
+        return OnlineFilter(self.stack, self.channel_names)
+
+    def _view(self, Y: SequencesLike) -> Sequences:
+        return as_sequences(Y, self.n_channels, self.channel_names)
 
     def sample(
         self, n_frames: int, n_sequences: int | None = None, random_state: Seed = None
@@ -248,16 +291,17 @@ class DynamicTexture:
         """
         T = check_int(n_frames, "n_frames")
         N = 1 if n_sequences is None else check_int(n_sequences, "n_sequences")
-        size = 16.0 * N * T * sum(self.C.shape)
-        require_memory(size, "Sampling", "lower n_frames or n_sequences")
         rng = as_generator(random_state)
         x = rng.standard_normal((T, N, self.n_states))
         x[0] = self.mu + x[0] @ square_root(self.S).T
         x[1:] = x[1:] @ square_root(self.Q).T
-        for t in range(1, T):
-            x[t] += x[t - 1] @ self.A.T
         Y = rng.normal(self.mean, np.sqrt(self.r), (N, T, self.n_channels))
-        Y += x.transpose(1, 0, 2) @ self.C.T
+        with np.errstate(over="ignore", invalid="ignore"):
+            for t in range(1, T):
+                x[t] += x[t - 1] @ self.A.T
+            Y += x.transpose(1, 0, 2) @ self.C.T
+        if not np.isfinite(Y[:, -1]).all():
+            raise overflow_error(self.A, T)
         return Y[0] if n_sequences is None else Y
 
     def forecast(
@@ -278,9 +322,9 @@ class DynamicTexture:
         -------
         means : ndarray of shape (N, n_steps, m) or (n_steps, m), or list of ndarray
             The predicted frames. One sequence has no axis N, and a list of sequences gives a list.
-        variances : ndarray of shape (n_steps, m), or list of ndarray
+        variances : ndarray of shape (n_steps, m) or (N, n_steps, m), or list of ndarray
             The variance of each prediction, observation noise included. Sequences of one length
-            share it; a list of sequences gives a list.
+            share it unless there are gaps; a list of sequences gives a list.
         """
         n_steps = check_int(n_steps, "n_steps")
         states = self.filter(Y, n_jobs=n_jobs)
@@ -290,15 +334,23 @@ class DynamicTexture:
         return list(means), list(variances)
 
     def _propagate(self, states: States, n_steps: int) -> tuple[Array, Array]:
-        x, P = states.means[..., -1, :], states.covariances[-1]
-        size = 16.0 * n_steps * self.n_channels * (x.size / self.n_states + 1)
-        require_memory(size, "The forecast", "lower n_steps")
-        means, variances = [], []
-        for _ in range(n_steps):
-            x, P = x @ self.A.T, self.A @ P @ self.A.T + self.Q
-            means.append(x @ self.C.T + self.mean)
-            variances.append(np.sum(self.C @ P * self.C, axis=1) + self.r)
-        return np.stack(means, axis=-2), np.array(variances)
+        x, P = states.means[..., -1, :], states.covariances[..., -1, :, :]
+        return forecast_after(self.stack, x, P, n_steps)
+
+    def modes(self, fps: float = 1.0) -> Modes:
+        """Find the frequency, damping, power and shape of each mode of the transition.
+
+        Parameters
+        ----------
+        fps : float, default=1.0
+            The sampling rate. With the default, frequencies are in cycles per frame.
+
+        Returns
+        -------
+        Modes
+            The modes, the strongest first.
+        """
+        return modes_of(self.stack, check_float(fps, "fps", positive=True))
 
     def spectrum(self, frequencies: ArrayLike, fps: float = 1.0) -> Array:
         """Compute the power spectral density, summed over the channels.
@@ -325,4 +377,5 @@ class DynamicTexture:
         for block in np.array_split(z, 1 + z.size * self.n_states**2 // 2**20):
             response = B @ np.linalg.solve(block * np.eye(self.n_states) - self.A, G)
             power.append(np.sum(np.abs(response) ** 2, axis=(1, 2)))
-        return (np.concatenate(power) + self.n_channels * self.r).reshape(cycles.shape) / fps
+        noise = np.mean(self.r) * self.n_channels
+        return (np.concatenate(power) + noise).reshape(cycles.shape) / fps

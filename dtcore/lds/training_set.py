@@ -9,14 +9,14 @@ and the inverse temperature are 1. In HEM the latter is a base's number of virtu
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from dtcore._native import lds_core
 from dtcore.lds.sequences import Sequences, as_sequences
-from dtcore.lds.stack import Stack
+from dtcore.lds.stack import Stack, floor_eigenvalues
 from dtcore.support.checks import Array
 from dtcore.support.resources import require_memory
 
@@ -31,6 +31,20 @@ class MixtureParams(NamedTuple):
 
     stack: Stack
     weights: Array
+
+
+class UpdateRules(NamedTuple):
+    """What the M-step must keep to; see csrc/lds/update.hpp."""
+
+    floor: float = 0.0  # the least variance
+    units: Array | None = None  # (m,), what `floor` is multiplied by for each channel's own noise
+    series: bool = False  # whether the sequences are recordings, and not patches of video
+    starts_per_state: float = 0.0
+    keep_transition: bool = False
+
+    @property
+    def noise_floor(self) -> Array | float:
+        return self.floor if self.units is None else self.floor * self.units
 
 
 class EStep(NamedTuple):
@@ -51,7 +65,7 @@ class TrainingSet:
     sample_weights: Array  # (N,)
     inverse_temperature: Array  # (N,)
     threads: int
-    floor: float = 0.0  # the least variance that the M-step may give
+    rules: UpdateRules = field(default_factory=UpdateRules)
     sources: tuple[Stack, Array] | None = None  # for HEM, the bases and each item's index in them
 
     @classmethod
@@ -75,8 +89,13 @@ class TrainingSet:
         return self.sample_weights * self.inverse_temperature
 
     @property
+    def n_frames(self) -> float:
+        return float(np.sum(self.effective_counts * self.Y.lengths))
+
+    @property
     def n_values(self) -> float:
-        return float(np.sum(self.effective_counts * self.Y.lengths)) * self.Y.m
+        missing = 0 if self.Y.missing is None else self.effective_counts @ self.Y.missing
+        return self.n_frames * self.Y.m - float(missing)
 
     def take(self, index: Array) -> Self:
         return replace(
@@ -110,12 +129,9 @@ class TrainingSet:
         """
         work = f"Comparing {len(self):,} items with {stack.K:,} components"
         require_memory(40.0 * len(self) * stack.K, work, "use fewer components, or fit in parts")
-        plans = lds_core.Plans(stack, self.Y.lengths, self.threads)
+        plans = lds_core.Plans(stack, self.Y.complete_lengths, self.threads)
         if not self.sources:
             return plans.score(self.Y, wanted, True, self.threads)
-        planned = stack.K * stack.n**2 + 8 * self.threads * self.sources[0].n ** 2  # for each frame
-        size = 8.0 * self.Y.longest * planned
-        require_memory(size, work, "use sequences of fewer frames")
         terms = lds_core.TraceTerms(stack, self.Y, self.sources, bool(selectors), self.threads)
         traces = np.zeros((len(self), stack.K))
         (terms.lower_bound if selectors else terms.exact)(wanted, traces)
@@ -148,7 +164,7 @@ class TrainingSet:
             scores, model.weights, self.inverse_temperature
         )
         objective_terms *= self.sample_weights
-        objective = float(objective_terms.sum()) / self.n_values
+        objective = float(objective_terms.sum()) / (self.n_values or 1)
         if not np.isfinite(objective):
             raise ValueError(
                 "the likelihood overflows float64; check the scale of the data and the start"
@@ -159,8 +175,25 @@ class TrainingSet:
         """The parameters that maximise the expected objective under these responsibilities."""
         weights = self.sample_weights @ responsibilities
         counts = responsibilities * self.effective_counts[:, None]
-        parts = lds_core.update(stack, self.Y, counts, self.sources, self.floor, self.threads)
+        parts = lds_core.update(stack, self.Y, counts, self.sources, self.rules, self.threads)
         return MixtureParams(Stack(*parts), np.maximum(weights / weights.sum(), 1e-300))
+
+    def started_anywhere(self, model: MixtureParams, responsibilities: Array) -> MixtureParams:
+        """The mixture with mu and S set to the mean and covariance of all a component's states.
+
+        It applies to components that have too few sequences for the M-step to learn those.
+        """
+        stack, counts = model.stack, responsibilities.sum(axis=0)
+        few = (counts > 0) & (counts < self.rules.starts_per_state * stack.n)
+        if not few.any():
+            return model
+        weights = responsibilities[:, few]
+        sums = lds_core.statistics(stack.take(few), self.Y, weights, None, self.threads)
+        mu, S, frames = stack.mu.copy(), stack.S.copy(), sums["frames"][:, None]
+        mu[few] = x = sums["x"] / frames
+        spread = sums["xx"] / frames[:, None] - x[:, :, None] * x[:, None]
+        S[few] = floor_eigenvalues(spread, self.rules.floor)
+        return model._replace(stack=stack._replace(mu=mu, S=S))
 
 
 def _overflow_error(n_frames: int) -> ValueError:

@@ -6,10 +6,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from lds_oracles import Dense, assert_close, random_texture, seeded, seeds
+from lds_oracles import Dense, assert_close, random_texture, seeded, seeds, with_channel_noise
 
 from dtcore import Mixture, expected_log_likelihood, kl_divergence
 from dtcore.lds.sequences import as_sequences
+from dtcore.lds.training_set import UpdateRules
 
 pytestmark = pytest.mark.usefixtures("core")
 states, channels, frames = st.integers(1, 23), st.integers(1, 14), st.integers(1, 7)
@@ -22,6 +23,7 @@ lengths = st.lists(frames, min_size=1, max_size=35) | st.builds(
 def problem(seed, sizes, m, lengths):
     rng = np.random.default_rng(seed)
     textures = [random_texture(rng, n, m) for n in sizes]
+    textures = [with_channel_noise(d, rng) if seed % 3 == 1 else d for d in textures]
     dense = [{T: Dense(d, T) for T in set(lengths)} for d in textures]
     return rng, Mixture(textures), dense, [2 * rng.standard_normal((T, m)) for T in lengths]
 
@@ -76,6 +78,7 @@ def test_statistics(core, seed, n, m, lengths):
 def test_hem_expectations(core, seed, source_sizes, n, m, T):
     rng, models, dense, _ = problem(seed, [n, n], m, [T])
     base = Mixture([random_texture(rng, size, m) for size in source_sizes])
+    base = Mixture(with_channel_noise(b, rng) for b in base) if seed % 2 else base
     sources = [Dense(b, T) for b in base]
     expected = np.array([[each[T].score(b.y, b.V) for each in dense] for b in sources])
     np.testing.assert_allclose(expected_log_likelihood(base, models, T), expected, rtol=1e-9)
@@ -95,12 +98,13 @@ def test_update_is_three_regressions(core, seed, n, m, lengths):
     w = rng.uniform(0.5, 1, len(Y))
     terms = [dense[len(y)].statistics(y) for y in Y]
     s = {k: sum(each * term[k] for each, term in zip(w, terms, strict=True)) for k in terms[0]}
-    parts = core.update(mixture.stack, as_sequences(Y), w[:, None], None, 1e-12, 1)
+    parts = core.update(mixture.stack, as_sequences(Y), w[:, None], None, UpdateRules(1e-12), 1)
     A, C, Q, r, mu, S, mean = (part[0] for part in parts)
     cross = np.c_[s["yx"], s["y"]]
     B = cross @ np.linalg.inv(np.block([[s["xx"], s["x"][:, None]], [s["x"], s["frames"]]]))
     assert_close(np.c_[C, mean - mixture.stack.mean[0]], B)
-    assert_close(r, (s["yy"] - np.sum(B * cross)) / (s["frames"] * m))
+    errors = (s["channel_yy"] - np.sum(B * cross, axis=1)) / s["frames"]
+    assert_close(r, errors if mixture.stack.has_channel_noise else errors.mean())
     assert_close(A @ (s["xx"] - s["xx_last"]), s["lag"])
     assert_close(Q * (s["frames"] - w.sum()), s["xx"] - s["xx_first"] - A @ s["lag"].T)
     assert_close(mu, s["x_first"] / w.sum())

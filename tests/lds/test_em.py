@@ -6,7 +6,7 @@ from sklearn.metrics import adjusted_rand_score
 from dtcore import DynamicTexture, Mixture, fit_mixture, fit_texture, martin_distance
 
 
-def planted(rng, weights, N, n=3, m=8, T=15):
+def planted(rng, weights, N, n=3, m=9, T=15):
     """Components with one mean, so that only their motion tells them apart."""
     parts = {"mean": np.zeros(m), "mu": np.zeros(n)}
     truth = Mixture([random_texture(rng, n, m, **parts) for _ in weights], weights)
@@ -25,9 +25,10 @@ def assert_sound(fit, rounding=1e-9):
 
 @pytest.mark.parametrize("seed", range(4))
 @pytest.mark.parametrize("weights", [[1, 1], [20, 3, 1], [8, 4, 2, 1, 1], [3] * 6 + [1] * 7])
-def test_recovers_planted_mixtures(weights, seed):
+@pytest.mark.parametrize("noise", ["shared", "channel"])
+def test_recovers_planted_mixtures(weights, seed, noise):
     truth, Y, labels = planted(np.random.default_rng(seed), weights, 100 * len(weights))
-    fit = fit_mixture(Y, len(weights), 3, random_state=seed)
+    fit = fit_mixture(Y, len(weights), 3, noise=noise, random_state=seed)
     assert_sound(fit)
     assert fit.converged
     assert adjusted_rand_score(labels, fit.labels) > 0.98
@@ -52,7 +53,7 @@ def test_bic_finds_the_planted_number():
 @pytest.mark.parametrize(("T", "m"), [(2000, 12), (300, 500)])
 def test_recovers_one_texture(rng, method, T, m):
     truth = random_texture(rng, 3, m, r=0.01)
-    d = fit_texture(truth.sample(T, random_state=0), 3, method)
+    d = fit_texture(truth.sample(T, random_state=0), 3, method, noise="shared")
     assert d.r == pytest.approx(0.01, rel=0.05)
     assert martin_distance(d, truth)[0, 0] < 0.5
     assert np.abs(np.linalg.eigvals(d.A)).max() == pytest.approx(0.9, abs=0.06)
@@ -64,7 +65,7 @@ def test_svd_fit_has_the_principal_components(rng, shape, dtype):
     Y = (rng.random((shape[0], 6)) @ rng.random((6, shape[1])) * 40 + rng.random(shape)).astype(
         dtype
     )
-    d, centred = fit_texture(Y, 4, "svd"), Y - Y.mean(0, dtype=float)
+    d, centred = fit_texture(Y, 4, "svd", noise="shared"), Y - Y.mean(0, dtype=float)
     Vt = np.linalg.svd(centred, full_matrices=False)[2]
     np.testing.assert_allclose(
         np.abs(Vt[:4] @ d.C), np.eye(4), atol=1e-9 if dtype == "f8" else 1e-5
@@ -74,7 +75,7 @@ def test_svd_fit_has_the_principal_components(rng, shape, dtype):
 
 def test_300_iterations_on_one_long_sequence(rng):
     Y = random_texture(rng, 6, 70, radius=0.99).sample(1000, random_state=0)
-    fit = fit_mixture(Y, 1, max_iter=300, tol=0)
+    fit = fit_mixture(Y, 1, 10, max_iter=300, tol=0)
     assert len(fit.history) == 301
     assert not fit.converged
     assert_sound(fit)
@@ -88,7 +89,7 @@ DEGENERATE = {
     "repeated frames": lambda Y: Y[:, np.arange(12) // 3],
     "frozen": lambda Y: Y[:, np.zeros(12, int)],
     "two distinct sequences": lambda Y: Y[np.arange(len(Y)) % 2],
-    "one frame": lambda Y: Y[:, :1],
+    "two frames": lambda Y: Y[:, :2],
     "one channel": lambda Y: Y[..., :1],
     "one each": lambda Y: Y[:5],
 }
@@ -96,13 +97,14 @@ DEGENERATE = {
 
 @pytest.mark.parametrize("dtype", ["u1", "f8"])
 @pytest.mark.parametrize("name", DEGENERATE)
-def test_degenerate_data_gives_a_finite_model(rng, name, dtype):
+@pytest.mark.parametrize("noise", ["shared", "channel"])
+def test_degenerate_data_gives_a_finite_model(rng, name, dtype, noise):
     Y = DEGENERATE[name](rng.integers(0, 256, (40, 12, 10))).astype(dtype)
-    fit = fit_mixture(Y, 5, 4, max_iter=30, random_state=0)
+    fit = fit_mixture(Y, 5, 4, max_iter=30, noise=noise, random_state=0)
     assert len(fit.mixture) == 5
     assert_sound(fit, 1e-3 if dtype == "u1" else 1e-7)
     assert np.isfinite(fit.mixture.log_likelihood(Y)).all()
-    assert np.isfinite(fit_texture(Y, 4, "svd").log_likelihood(Y)).all()
+    assert np.isfinite(fit_texture(Y, 4, "svd", noise=noise).log_likelihood(Y)).all()
 
 
 def test_more_states_than_channels(rng):
@@ -121,9 +123,12 @@ def test_each_sequence_of_a_ragged_list_counts_right(rng):
 
 
 @pytest.mark.parametrize(("scale", "shift"), [(1e-6, 0), (1e6, 0), (1, 1e6)])
-def test_units_change_only_the_jacobian(rng, scale, shift):
+@pytest.mark.parametrize("noise", ["shared", "channel"])
+def test_units_change_only_the_jacobian(rng, scale, shift, noise):
     _, Y, _ = planted(rng, [2, 1, 1], 150)
-    plain, moved = (fit_mixture(y, 3, 3, random_state=0) for y in (Y, scale * Y + shift))
+    plain, moved = (
+        fit_mixture(y, 3, 3, noise=noise, random_state=0) for y in (Y, scale * Y + shift)
+    )
     assert np.array_equal(plain.labels, moved.labels)
     np.testing.assert_allclose(moved.history + np.log(scale), plain.history, atol=1e-7)
 
@@ -131,7 +136,7 @@ def test_units_change_only_the_jacobian(rng, scale, shift):
 def test_continues_from_init_and_refills_empty_components(rng):
     truth, Y, labels = planted(rng, [1, 1, 1], 200)
     assert np.array_equal(fit_mixture(Y, 3, init=truth, max_iter=0).labels, truth.predict(Y))
-    lost = DynamicTexture(**vars(truth.components[2]) | {"mean": np.full(8, 1e3)})
+    lost = DynamicTexture(**vars(truth.components[2]) | {"mean": np.full(9, 1e3)})
     for init in (truth.components[:1], [*truth.components[:2], lost]):
         fit = fit_mixture(Y, 3, init=Mixture(init), random_state=0)
         assert_sound(fit)

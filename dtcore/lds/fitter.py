@@ -152,5 +152,6 @@ class Fitter:
             else initial_model(init, counts[0], data, self.by_channel)
         )
         restart = series.restart if series and init is None else None
-        solver = EMSolver(data, max_iter, tol, self.rng, self.advance, restart, Y.names)
+        names = Y.names or (init.channel_names if init else None)
+        solver = EMSolver(data, max_iter, tol, self.rng, self.advance, restart, names)
         return solver.best_fit(counts, start)

@@ -6,7 +6,15 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from lds_oracles import Dense, assert_close, random_texture, seeded, seeds, with_channel_noise
+from lds_oracles import (
+    Dense,
+    assert_close,
+    precise,
+    random_texture,
+    seeded,
+    seeds,
+    with_channel_noise,
+)
 
 from dtcore import Mixture, expected_log_likelihood, kl_divergence
 from dtcore.lds.sequences import as_sequences
@@ -127,3 +135,22 @@ def test_values_are_adjusted_as_they_are_read(seed, m, lengths, dtype, center):
     np.testing.assert_allclose(view.frames(), np.concatenate(plain), atol=1e-12)
     expected = mixture.component_log_likelihood(plain)
     np.testing.assert_allclose(mixture.scores(view, 1), expected, rtol=1e-5)
+
+
+@seeded
+@given(seeds, st.integers(1, 6), channels, frames)
+def test_hems_bound_holds_with_noise_for_each_channel(core, seed, n, m, T):
+    rng, models, _, _ = problem(seed, [n, n], m, [T])
+    base = Mixture(with_channel_noise(random_texture(rng, 3, m), rng) for _ in range(5)).stack
+    videos, (exact, bound) = as_sequences(base.mean_videos(T)), np.zeros((2, 5, 2))
+    terms = core.TraceTerms(models.stack, videos, (base, np.arange(5)), True, 1)
+    terms.exact(None, exact)
+    terms.lower_bound(None, bound)
+    assert np.all(bound <= exact * (1 + 1e-9))
+
+
+def test_precise_channels_are_scored_by_the_square_root_filter(rng):
+    textures = [random_texture(rng, 3, 4, r=10 ** rng.uniform(-10, -2, 4)) for _ in range(2)]
+    y = textures[1].sample(6, random_state=rng)
+    expected = [precise(d, y)[0] for d in textures]
+    np.testing.assert_allclose(Mixture(textures).component_log_likelihood(y), expected, rtol=1e-9)

@@ -20,8 +20,7 @@ def oscillator(hertz: float) -> dtcore.DynamicTexture:
 machines = dtcore.Mixture([oscillator(hertz) for hertz in (5, 12, 30)])
 recordings = [machines.sample(length, random_state=rng) for length in rng.integers(80, 200, 90)]
 
-fit = dtcore.fit_mixture(recordings, range(1, 7), n_states=2, random_state=0)
-frequencies = np.linspace(0, RATE / 2, 501)
+fit = dtcore.fit_mixture(recordings, range(1, 7), random_state=0)
 for k, texture in enumerate(fit.mixture.components):
-    peak = frequencies[texture.spectrum(frequencies, fps=RATE).argmax()]
+    peak = texture.modes(fps=RATE).frequencies[0]
     print(f"{np.sum(fit.labels == k)} recordings ring at {peak:.1f} Hz")

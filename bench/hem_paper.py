@@ -69,9 +69,12 @@ def learn(clips: list[np.ndarray], direct: bool) -> dtcore.Mixture:
     options: Any = {"floor": 1 / 12 / 255**2, "random_state": 0}
     if direct:
         return dtcore.fit_mixture(
-            np.concatenate([PATCHES.extract(c) for c in clips]), 64, **options
+            np.concatenate([PATCHES.extract(c) for c in clips]), 64, 10, noise="shared", **options
         ).mixture
-    each = [dtcore.fit_mixture(PATCHES.extract(clip), 4, **options).mixture for clip in clips]
+    each = [
+        dtcore.fit_mixture(PATCHES.extract(clip), 4, 10, noise="shared", **options).mixture
+        for clip in clips
+    ]
     return dtcore.reduce_mixture(dtcore.Mixture.pool(each), 64, **options).mixture
 
 

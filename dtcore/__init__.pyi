@@ -12,8 +12,10 @@ from .lds.hem import reduce_mixture as reduce_mixture
 from .lds.hierarchy import Hierarchy as Hierarchy
 from .lds.hierarchy import build_hierarchy as build_hierarchy
 from .lds.mixture import Mixture as Mixture
+from .lds.modes import Modes as Modes
+from .lds.online import OnlineFilter as OnlineFilter
+from .lds.states import States as States
 from .lds.texture import DynamicTexture as DynamicTexture
-from .lds.texture import States as States
 from .recognition.annotator import VideoAnnotator as VideoAnnotator
 from .recognition.classifier import VideoClassifier as VideoClassifier
 from .recognition.clustering import VideoClustering as VideoClustering

@@ -57,6 +57,7 @@ class ClipModelConfig:
             self.n_states,
             tol=self.tolerance,
             floor=self.floor * float(Y.var(axis=1).mean()) or None,
+            noise="shared",
             n_jobs=stream.threads,
             random_state=rng,
             progress=False,

@@ -225,10 +225,14 @@ _UPGRADES: dict[str, Callable[[State], State]] = {
     "VideoIndex": _index,
     "AVDLClassifier": _avdl_classifier,
     "MartinClassifier": _martin_classifier,
-    **dict.fromkeys(("DynamicTexture", "Mixture", "Fit", "Hierarchy"), _unchanged),
-    **dict.fromkeys(("NaiveBayes", "VideoTexture", "AVDL"), _unchanged),
+    **dict.fromkeys(("Hierarchy", "NaiveBayes", "VideoTexture", "AVDL"), _unchanged),
 }
 _PARTS: dict[str, Callable[[Any], Any]] = {
+    "DynamicTexture": lambda old: build(
+        "DynamicTexture", **vars(old), channel_names=None, tried=None
+    ),
+    "Mixture": lambda old: build("Mixture", **vars(old), channel_names=None),
+    "Fit": lambda old: build("Fit", **vars(old), tried=None),
     "PatchExtractor": lambda old: build(
         "PatchExtractor", **vars(old), relative_motion=1e-4, contrast_floor=1 / 128
     ),

@@ -32,13 +32,15 @@ ESTIMATOR = {"reader": READER, "random_state": ANYTHING}
 ON_CLIPS = ESTIMATOR | {"skipped_": integers("s")}
 
 # Sequences
-define("lds.texture.DynamicTexture", A=floats("n n"), C=floats("m n"), Q=floats("n n"), r=POSITIVE,
-       mu=floats("n"), S=floats("n n"), mean=floats("m"))
+NAMES = sequence(TEXT, "m") | NONE
+define("lds.texture.DynamicTexture", A=floats("n n"), C=floats("m n"), Q=floats("n n"),
+       r=POSITIVE | floats("m"), mu=floats("n"), S=floats("n n"), mean=floats("m"),
+       channel_names=NAMES, tried=ANYTHING)
 define("lds.mixture.Mixture", A=floats("K n n"), C=floats("K m n"), Q=floats("K n n"),
-       r=floats("K"), mu=floats("K n"), S=floats("K n n"), mean=floats("K m"), weights=floats("K"),
-       n_states=integers("K"))
+       r=floats("K") | floats("K m"), mu=floats("K n"), S=floats("K n n"), mean=floats("K m"),
+       weights=floats("K"), n_states=integers("K"), channel_names=NAMES)
 define("lds.em_solver.Fit", mixture=MIXTURE, labels=integers("N"), history=floats("i"),
-       converged=FLAG, bic=ANYTHING)
+       converged=FLAG, bic=ANYTHING, tried=ANYTHING)
 define("lds.hierarchy.Hierarchy", mixtures=sequence(MIXTURE), labels=integers("L N"),
        parents=sequence(integers("...")))
 

@@ -79,6 +79,7 @@ class VideoTexture(Synthesizer):
             rows if len(lengths) == 1 else np.split(rows, lengths.cumsum()[:-1]),
             default if self.n_states is None else self.n_states,
             self.method,
+            noise="shared",
             n_jobs=self.n_jobs,
             random_state=self.random_state,
             progress=self.progress,

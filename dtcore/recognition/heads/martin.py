@@ -26,4 +26,4 @@ class NearestTexture:
 
 
 def texture_of(clip: Array, size: tuple[int, int], n_states: int, seed: int) -> DynamicTexture:
-    return fit_texture(whole_frames(clip, size), n_states, "svd", random_state=seed)
+    return fit_texture(whole_frames(clip, size), n_states, "svd", noise="shared", random_state=seed)

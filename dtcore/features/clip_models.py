@@ -92,6 +92,7 @@ class PatchSample:
             Y,
             min(config.n_components, len(Y)),
             config.n_states,
+            noise="shared",
             max_iter=config.max_iter,
             tol=config.tolerance,
             floor=config.floor * float(Y.var(axis=1).mean()) or None,

@@ -114,7 +114,8 @@ def speed(data: Path) -> None:
             decoding = time.process_time() - start
     print(
         f"720p H.264, one thread: {1000 * decoding / n_frames:.2f} ms of CPU a frame to decode, "
-        f"and {1000 * scoring / n_frames:.2f} ms to decode and score"
+        f"and {1000 * scoring / n_frames:.2f} ms to decode and score "
+        f"({scoring / decoding:.2f} times as long)"
     )
 
 

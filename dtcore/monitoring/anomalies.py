@@ -9,6 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from dtcore.features.estimator import VideoEstimator
 from dtcore.features.reading import ReadSpec
+from dtcore.monitoring.anomaly_footage import Footage
 from dtcore.monitoring.anomaly_training import learn_scene
 from dtcore.support.checks import Array
 from dtcore.support.progress import progress_bar
@@ -67,11 +68,11 @@ class AnomalyDetector(VideoEstimator):
         -------
         self
         """
-        batch = self._training_batch(videos)
+        footage = Footage.of(self._training_batch(videos))
         with serial_blas:
-            scene = learn_scene(batch)
-        self.spec_, self.describer_, self.places_, self.scales_, self.threshold_ = scene
-        self._note_skipped(batch)
+            self.describer_, self.places_, self.scales_, self.threshold_ = learn_scene(footage)
+        self.spec_ = footage.spec
+        self._note_skipped(footage.batch)
         return self
 
     def score_frames(self, video: VideoLike) -> Array:
@@ -80,7 +81,7 @@ class AnomalyDetector(VideoEstimator):
         Parameters
         ----------
         video : path, Video, array or iterator of frames
-            Of the same scene, at any size of the same aspect.
+            Of the same scene, at any size of the same aspect, and at the same rate or higher.
 
         Returns
         -------
@@ -96,7 +97,7 @@ class AnomalyDetector(VideoEstimator):
         Parameters
         ----------
         video : path, Video, array or iterator of frames
-            Of the same scene, at any size of the same aspect.
+            Of the same scene, at any size of the same aspect, and at the same rate or higher.
 
         Returns
         -------
@@ -106,7 +107,7 @@ class AnomalyDetector(VideoEstimator):
         return self._for_each_frame(video, lambda window: window.map)
 
     def _windows(self, stream: FrameStream) -> Iterator[ScoredWindow]:
-        """Scores a stream of any rate and size as its frames arrive, in constant memory.
+        """Scores a stream as its frames arrive, at the model's rate and size, in constant memory.
 
         Each score rests on the last few windows alone, and its time lies among them.
         """
@@ -141,7 +142,7 @@ class AnomalyDetector(VideoEstimator):
     def _facts(self) -> dict[str, Any]:
         return {
             "threshold": self.threshold_,
-            "textures": len(self.describer_.scorer.textures),
-            "size": list(self.describer_.size),
+            "textures": len(self.describer_.textures),
+            "size": list(self.describer_.view.size),
             "grid": list(self.describer_.grid),
         }

@@ -3,17 +3,17 @@
 import math
 from collections import deque
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
+from dtcore._native import lds_core
 from dtcore.features.maps import PatchGrid
-from dtcore.features.scoring import PatchScorer, ScoredPatches
-from dtcore.monitoring.anomaly_frames import SceneFrames
+from dtcore.lds.mixture import Mixture
+from dtcore.monitoring.anomaly_view import SceneView, Window
 from dtcore.support.checks import Array
-from dtcore.video.patch_block import PatchBlock
 from dtcore.video.stream import FrameStream
 
 
@@ -22,13 +22,7 @@ class Cells(NamedTuple):
 
     time: float  # in seconds; NaN if neither the stream nor the scene has a rate
     frame: float  # the same moment, in frames of the stream that was given
-    values: Array  # (rows, columns, 1 + K): the misfit, then the root of each texture's share
-
-
-def relative_motion(window: PatchBlock) -> Array:
-    """Each patch's temporal variance over the picture's mean square, which no gain changes."""
-    brightness = np.mean(window.appearance.color**2) + np.mean(window.motion)
-    return (window.motion / (brightness or 1)).astype(np.float32)
+    values: Array  # (rows, columns, 1 + K): the misfit, then the roots of the K shares
 
 
 def strength(motion: Array, level: float) -> Array:
@@ -42,25 +36,21 @@ class CellDescriber:
 
     Attributes
     ----------
-    scorer
-        It keeps every patch. The second half of its textures are the first half run backwards.
-    size, fps
-        At which the scene is seen.
+    textures
+        Each counts twice: as it is, and then run backwards.
     faint, strong
-        The relative motion from which a patch counts towards the shares, and towards the misfit.
-    usual_fit, fit_spread
-        The mean and the deviation of the log-likelihoods of normal moving patches.
+        The motion from which a patch counts towards the shares, and towards the misfit.
+    usual_fit
+        The mean log-likelihood of normal moving patches.
     cell, blur, n_pooled, look_ahead
         As in `AnomalySettings`.
     """
 
-    scorer: PatchScorer
-    size: tuple[int, int]
-    fps: float | None
+    view: SceneView
+    textures: Mixture
     faint: float
     strong: float
     usual_fit: float
-    fit_spread: float
     cell: int
     blur: float
     n_pooled: int
@@ -74,21 +64,26 @@ class CellDescriber:
 
     def describe(self, stream: FrameStream) -> Iterator[Cells]:
         """One average for each window from the `n_pooled`th on, or one of all a shorter clip."""
-        length, step = self.scorer.patches.size[0], self.scorer.patches.step[0]
-        frames = SceneFrames(stream, self.size, self.fps, step)
         recent: deque[Array] = deque(maxlen=self.n_pooled)
-        for window in self.scorer.blocks(frames):
-            recent.append(self._of_window(window))
+        for window in self.view.windows(stream):
+            recent.append(self._of_window(window, stream.threads))
             if len(recent) == self.n_pooled:
-                yield self._pooled(recent, length + step * (len(recent) - 1), frames, stream.fps)
+                yield self._pooled(recent, window, stream.fps)
         if len(recent) < self.n_pooled:
-            yield self._pooled(recent, length + step * (len(recent) - 1), frames, stream.fps)
+            yield self._pooled(recent, window, stream.fps)
 
-    def _of_window(self, window: ScoredPatches) -> Array:
-        motion, shares = relative_motion(window.patches), window.responsibilities
-        best = np.take_along_axis(window.scores, shares.argmax(axis=1)[:, None], axis=1)[:, 0]
+    def _of_window(self, window: Window, threads: int) -> Array:
+        """The misfit and the shares in each cell, (rows, columns, 1 + K)."""
+        forwards, motion = window.patches.sequences, window.motion
+        # The buffer holds this window alone, so reversing it reverses every patch.
+        backwards = replace(forwards, buffer=forwards.buffer[::-1].copy())
+        fits = [
+            self.textures.scores(Y, threads, contenders_only=True) for Y in (forwards, backwards)
+        ]
+        shares = lds_core.softmax(np.hstack(fits), 1.0)
+        best = fits[0][np.arange(len(motion)), fits[0].argmax(axis=1)]  # quicker than max
         values = np.empty((len(motion), 1 + shares.shape[1]), np.float32)
-        values[:, 0] = strength(motion, self.strong) * (self.usual_fit - best) / self.fit_spread
+        values[:, 0] = strength(motion, self.strong) * (self.usual_fit - best)
         np.multiply(shares, (motion / (motion + self.faint))[:, None], out=values[:, 1:])
         # Products of numbers near underflow are very slow, and this keeps clear of it.
         values += 1e-12
@@ -96,22 +91,22 @@ class CellDescriber:
         rows = down @ values.reshape(down.shape[1], -1)
         return across @ rows.reshape(len(down), across.shape[1], -1)
 
-    def _pooled(
-        self, windows: deque[Array], n_frames: int, frames: SceneFrames, given_fps: float | None
-    ) -> Cells:
+    def _pooled(self, windows: deque[Array], last: Window, given_fps: float | None) -> Cells:
         values = np.mean(windows, axis=0)
         np.sqrt(values[..., 1:], out=values[..., 1:])
         # The average stands for its middle frame, unless that would look too far ahead.
-        (time, frame), fps = frames.latest, frames.fps
-        back = min((n_frames - 1) / 2, self.look_ahead * fps if fps else math.inf)
+        fps = self.view.fps or given_fps
+        n_frames = self.view.n_frames(len(windows))
+        back = min((n_frames - 1) / 2, self.look_ahead * (fps or math.inf))
         seconds = back / (fps or math.nan)
-        return Cells(time - seconds, frame - (seconds * given_fps if given_fps else back), values)
+        frame = last.frame - (seconds * given_fps if given_fps else back)
+        return Cells(last.time - seconds, frame, values)
 
     @cached_property
     def _averages(self) -> list[Array]:
         """For rows and for columns, the weight of each patch in each cell, (cells, patches)."""
         averages = []
-        for n_patches in PatchGrid(self.scorer.patches, self.size).shape:
+        for n_patches in PatchGrid(self.view.patches, self.view.size).shape:
             n_cells = max(round(n_patches / self.cell), 1)
             centres = (np.arange(n_patches) + 0.5) * n_cells / n_patches - 0.5
             distances = np.abs(centres - np.arange(n_cells)[:, None]) / self.blur

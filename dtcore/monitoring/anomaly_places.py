@@ -32,7 +32,7 @@ class Places:
     ----------
     filters, offsets
         (h, w, 2 + K, 1 + K) and (h, w, 2 + K). The first two rows give the misfit and the wrong
-        way, and the others whiten the shares of the K textures.
+        way, and the others whiten the K shares.
     """
 
     filters: Array
@@ -45,23 +45,18 @@ class Places:
         mean = moments[..., 0, 1:]
         covariance = moments[..., 1:, 1:] - mean[..., None] * mean[..., None, :]
         covariance = gaussian_filter(covariance, SETTINGS.neighbourhood, axes=(0, 1))
-        n_textures = mean.shape[-1] - 1
+        shares, n_shares = _with_ridge(covariance[..., 1:, 1:]), mean.shape[-1] - 1
 
-        filters = np.zeros((*mean.shape[:2], 2 + n_textures, 1 + n_textures))
+        filters = np.zeros((*mean.shape[:2], 2 + n_shares, 1 + n_shares))
         filters[..., 0, 0] = 1
-        forwards, backwards = np.split(mean[..., 1:], 2, axis=-1)
-        filters[..., 1, 1:] = np.concatenate([backwards - forwards, forwards - backwards], axis=-1)
+        filters[..., 1, 1:] = _wrong_way(mean[..., 1:], shares)
+        filters[..., 2:, 1:] = np.linalg.inv(np.linalg.cholesky(shares))
+
         cues = filters[..., :2, :]
         variance = np.sum(cues @ covariance * cues, axis=-1)
-        variance += SETTINGS.scene_share * variance.mean(axis=(0, 1))
+        variance += SETTINGS.scene_shares * variance.mean(axis=(0, 1))
         variance += SETTINGS.least_variance * np.sum(cues**2, axis=-1) + SETTINGS.least_variance**2
         cues /= np.sqrt(variance)[..., None]
-
-        shares = covariance[..., 1:, 1:]
-        own = np.trace(shares, axis1=2, axis2=3) / n_textures
-        ridge = SETTINGS.own_ridge * own + SETTINGS.scene_ridge * own.mean()
-        shares = shares + (ridge + SETTINGS.least_variance)[..., None, None] * np.eye(n_textures)
-        filters[..., 2:, 1:] = np.linalg.inv(np.linalg.cholesky(shares))
 
         offsets = (filters @ mean[..., None])[..., 0]
         # A pause lies halfway between a motion and its reverse, and is not yet the wrong way.
@@ -75,32 +70,53 @@ class Places:
         return deviations[..., :3]
 
 
+def _with_ridge(covariance: Array) -> Array:
+    """Raised by a share of each cell's own mean variance, and of the scene's."""
+    own = np.diagonal(covariance, axis1=2, axis2=3).mean(axis=-1)
+    ridge = SETTINGS.ridge * (own + own.mean()) + SETTINGS.least_variance
+    return covariance + ridge[..., None, None] * np.eye(covariance.shape[-1])
+
+
+def _wrong_way(mean: Array, covariance: Array) -> Array:
+    """Fisher's discriminant of each cell's shares, run backwards, from the same run forwards.
+
+    Reversal swaps the two halves of the shares, so only their difference tells the direction.
+    """
+    difference = np.kron([1, -1], np.eye(mean.shape[-1] // 2))
+    lead = gaussian_filter(mean @ difference.T, SETTINGS.direction_blur, axes=(0, 1))
+    weights = np.linalg.solve(difference @ covariance @ difference.T, lead[..., None])
+    return -weights[..., 0] @ difference
+
+
 @dataclass(frozen=True)
 class CueScales:
     """Puts the cues on one scale, where 1 is about the most that normal footage reaches.
 
     Attributes
     ----------
-    tops, units
-        For each cue, the value that scores 1, and the rise that adds 1.
+    tops
+        For each cue, the value that scores 1.
+    powers
+        Below 1, each cue's score is raised to this power, which quietens it.
     """
 
     tops: Array
-    units: Array
+    powers: Array
 
     @classmethod
     def of(cls, peaks: Array) -> Self:
         """From the peaks over the picture of held-out footage, (N, 3)."""
         medians = np.maximum(np.median(peaks, axis=0), 0)
-        least = np.maximum(SETTINGS.least_tops, medians * SETTINGS.least_top_ratios)
         tails = np.quantile(peaks, SETTINGS.usual_quantile, axis=0) - medians
-        tops = np.maximum(medians + tails * (1, 1, SETTINGS.change_headroom), least)
-        misfit, _, change = tops - medians
-        # The smaller a cue's unit, the nearer to its top it must come to outscore the others.
-        # That keeps the noise of the last two from hiding a faint misfit.
-        units = np.array([misfit, 1, min(change, max(medians[2], SETTINGS.least_tops[2]))])
-        return cls(tops, units)
+        least = np.maximum(SETTINGS.least_tops, medians * SETTINGS.least_top_ratios)
+        tops = np.maximum(medians + tails * SETTINGS.headrooms, least)
+        # In a steady texture, the wrong way and the change are keener cues than the misfit. Where
+        # people come and go, which gives the change a long tail, they say little below their tops.
+        unrest = max(tops[2] / max(medians[2], SETTINGS.least_tops[2]) - 1, 1)
+        power = unrest**SETTINGS.unrest_power
+        return cls(tops, np.array([SETTINGS.misfit_power, power, power]))
 
     def scores(self, cues: Array) -> Array:
-        """The strongest of the cues along the last axis."""
-        return 1 + np.max((cues - self.tops) / self.units, axis=-1)
+        """The root sum of squares of the scaled cues, which lie along the last axis."""
+        scaled = np.maximum(cues / self.tops, 0)
+        return np.linalg.norm(scaled * np.minimum(scaled, 1) ** (self.powers - 1), axis=-1)

@@ -1,4 +1,4 @@
-"""The textures of one scene: a mixture for each region, reduced by HEM, and then reversed."""
+"""The textures of one scene: a mixture for each region, reduced to one by HEM."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -6,14 +6,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dtcore.features.batch import RunOptions
-from dtcore.lds.em import fit_mixture, fit_texture
+from dtcore.lds.em import fit_mixture
 from dtcore.lds.hem import reduce_mixture
 from dtcore.lds.mixture import Mixture
-from dtcore.monitoring.anomaly_cells import relative_motion, strength
-from dtcore.monitoring.anomaly_frames import SceneFrames
+from dtcore.monitoring.anomaly_cells import strength
 from dtcore.monitoring.anomaly_settings import SETTINGS
+from dtcore.monitoring.anomaly_view import SceneView
 from dtcore.support.checks import Array
-from dtcore.video.patches import Scale, patch_blocks
+from dtcore.video.stream import FrameStream
 
 
 class Sample(NamedTuple):
@@ -34,17 +34,16 @@ def merged(samples: Sequence[Sample]) -> Sample:
     return joined.take(np.argsort(joined.keys, kind="stable")[: SETTINGS.n_patches])
 
 
-def sample_clip(frames: SceneFrames, clip: int, seed: int) -> tuple[Sample, int]:
+def sample_clip(view: SceneView, seed: int, clip: int, stream: FrameStream) -> tuple[Sample, int]:
     """A sample of one clip, drawn in constant memory, and the number of its windows."""
     rng, level = np.random.default_rng([seed, clip]), SETTINGS.strong_motion[1] ** 2
     samples, n_held, limit, n_windows = [], 0, np.inf, 0
-    for (window,) in patch_blocks([Scale(SETTINGS.patches)], frames):
-        motion = relative_motion(window)
+    for _, _, window, motion in view.windows(stream):
         keys = rng.standard_exponential(len(motion)) / (strength(motion, level) + 1e-12)
         if len(kept := np.flatnonzero(keys < limit)):
             values = window.sequences.take(kept).frames(single=True)
             places = np.c_[np.tile((clip, n_windows), (len(kept), 1)), window.positions[kept, 1:]]
-            patches = values.reshape(len(kept), SETTINGS.patches.size[0], -1)
+            patches = values.reshape(len(kept), view.patches.size[0], -1)
             samples.append(Sample(keys[kept], patches, motion[kept], places))
             n_held += len(kept)
         if n_held > 2 * SETTINGS.n_patches:
@@ -54,29 +53,28 @@ def sample_clip(frames: SceneFrames, clip: int, seed: int) -> tuple[Sample, int]
     return merged(samples), n_windows
 
 
+def _regions(corners: Array) -> list[Array]:
+    """Indices that cut a sample into equal parts, so regions are small where much moves."""
+    tops, lefts = corners.T
+    ranks = np.argsort(np.argsort(tops, kind="stable"))
+    bands = ranks * round(SETTINGS.n_regions**0.5) // len(tops)
+    return np.array_split(np.lexsort((lefts, bands)), SETTINGS.n_regions)
+
+
 def learn_textures(sample: Sample, options: RunOptions, rng: np.random.Generator) -> Mixture:
-    """The textures of a sample, followed by each of them run backwards."""
+    """A few textures that stand for those of every region."""
     floor, n_states, n_frames = SETTINGS.variance_floor, SETTINGS.n_states, sample.patches.shape[1]
     run: dict[str, Any] = {"n_jobs": options.n_jobs, "random_state": rng, "progress": False}
     em: dict[str, Any] = run | {"tol": SETTINGS.tolerance, "floor": floor}
     # A little noise gives EM something to fit where nothing moves at all.
     patches = sample.patches + rng.normal(0, floor**0.5, sample.patches.shape).astype(np.float32)
 
-    # Regions hold equal parts of the sample, so they are small where much moves.
-    tops, lefts = sample.places[:, 2:].T
-    bands = (
-        np.argsort(np.argsort(tops, kind="stable")) * round(SETTINGS.n_regions**0.5) // len(tops)
-    )
-    regions = np.array_split(patches[np.lexsort((lefts, bands))], SETTINGS.n_regions)
+    regions = [patches[index] for index in _regions(sample.places[:, 2:])]
     base = [fit_mixture(Y, SETTINGS.n_region_textures, n_states, **em).mixture for Y in regions]
-    textures = reduce_mixture(
+    return reduce_mixture(
         Mixture.pool(base),
         SETTINGS.n_textures,
         n_frames=n_frames,
         max_iter=SETTINGS.hem_steps,
         **run,
     ).mixture
-
-    draws = (texture.sample(n_frames, SETTINGS.n_reversed, rng) for texture in textures)
-    reverses = [fit_texture(Y[:, ::-1].copy(), n_states, **em) for Y in draws]
-    return Mixture([*textures, *reverses])

@@ -8,9 +8,9 @@ from scipy.spatial.distance import mahalanobis
 
 import dtcore
 from dtcore.datasets import simulate
+from dtcore.monitoring.anomaly_footage import Folds
 from dtcore.monitoring.anomaly_places import Places, moments_of
 from dtcore.monitoring.anomaly_settings import SETTINGS
-from dtcore.monitoring.anomaly_training import Folds
 from dtcore.video.source import open_video
 
 UPPER, LOWER, WALL = np.s_[:16], np.s_[16:32], np.s_[32:]
@@ -84,6 +84,14 @@ def test_gain_and_depth_change_nothing(detector, later):
     assert_allclose(dim.score_frames(later), detector.score_frames(later), rtol=0.05, atol=0.05)
 
 
+@pytest.mark.parametrize("stuck", [0, 4095, 65535])
+def test_a_stuck_pixel_changes_little(detector, later, stuck):
+    later[DURING, UPPER] = later[30, UPPER]
+    deep = later.astype(np.uint16) * 16
+    deep[:, 20, 20] = stuck
+    assert_allclose(detector.score_frames(deep), detector.score_frames(later), rtol=0.05, atol=0.1)
+
+
 def test_other_sizes_and_colour_are_brought_to_the_models(detector, later):
     scores = detector.score_frames(later)
     assert_allclose(detector.score_frames(later.repeat(3, 1).repeat(3, 2)), scores, atol=1e-4)
@@ -98,12 +106,22 @@ def test_each_frame_given_has_a_score(detector, later):
     scores = detector.score_frames(later)
     doubled = detector.score_frames(dtcore.Video(later.repeat(2, axis=0), fps=50))
     assert_array_equal(doubled[::2], scores)
-    with pytest.warns(UserWarning, match="frames are repeated"):
-        assert len(detector.score_frames(dtcore.Video(later, fps=10))) == len(later)
     for clip in (later[:4], later[:11], np.zeros_like(later)):
         assert np.isfinite(detector.score_frames(clip)).sum() == len(clip)
     with pytest.raises(ValueError, match="has 3 frames"):
         detector.score_frames(later[:3])
+
+
+def test_a_slower_clip_is_refused_however_it_is_opened(detector, later):
+    slow = dtcore.Video(later[::2], fps=12.5)
+    with pytest.raises(ValueError, match=r"12\.5 frames a second, too few.* 25"):
+        detector.score_frames(slow)
+    with (
+        detector.read_spec.open(open_video(slow)) as repeated,
+        pytest.raises(ValueError, match="too few"),
+    ):
+        next(detector._windows(repeated))
+    assert len(detector.score_frames(dtcore.Video(later, fps=24.9))) == len(later)
 
 
 def test_a_window_is_scored_at_once_and_from_the_recent_past_alone(detector, later):
@@ -119,7 +137,7 @@ def test_a_window_is_scored_at_once_and_from_the_recent_past_alone(detector, lat
     assert 0 < min(waits) <= max(waits) <= 0.5
     scores = detector.score_frames(later)
     assert_array_equal(detector.score_frames(iter(later)), scores)
-    assert_array_equal(detector.score_frames(later[20:70])[10:-10], scores[30:60])
+    assert_array_equal(detector.score_frames(later[21:71])[10:-10], scores[31:61])
 
 
 def test_a_scene_in_which_nothing_moves_can_be_learned(later):
@@ -179,7 +197,7 @@ def test_no_fold_is_scored_by_places_that_saw_its_frames():
     folds = Folds({0: 70, 2: 45})
     averages = [(clip, i) for clip, n in ((0, 70), (2, 45)) for i in range(n - folds.n_pooled + 1)]
     frames = {
-        (c, i): {(c, t) for t in range(2 * i, 2 * (i + folds.n_pooled) + 2)} for c, i in averages
+        (c, i): {(c, t) for t in range(3 * i, 3 * (i + folds.n_pooled) + 1)} for c, i in averages
     }
     for k in range(SETTINGS.n_folds):
         held_out = set().union(*(frames[each] for each in averages if folds.of(*each) == k))
@@ -188,11 +206,24 @@ def test_no_fold_is_scored_by_places_that_saw_its_frames():
             assert (k in folds.sharing(*each)) == bool(frames[each] & held_out)
 
 
+def test_the_wrong_way_is_fishers_discriminant_of_the_reverse():
+    rng = np.random.default_rng(0)
+    values, new = rng.normal(size=(50, 7)) @ rng.normal(size=(7, 7)) + range(7), rng.normal(size=7)
+    shares, reverse = values[:, 1:], np.roll(values[:, 1:], 3, axis=1)
+    both = np.cov(shares.T, bias=True) + np.cov(reverse.T, bias=True)
+    ridge = 2 * SETTINGS.ridge * np.trace(both) / 6 + 2 * SETTINGS.least_variance
+    weights = np.linalg.solve(both + ridge * np.eye(6), reverse.mean(0) - shares.mean(0))
+    deviation = np.std(shares @ weights) * (1 + SETTINGS.scene_shares[1]) ** 0.5
+    expected = (new[1:] - shares.mean(0) / 2) @ weights / deviation
+    cues = Places.of(moments_of(values[:, None, None])).cues(new[None, None])
+    assert_allclose(cues[0, 0, 1], expected, rtol=1e-4)
+
+
 def test_the_change_is_a_mahalanobis_distance():
     rng = np.random.default_rng(0)
     values, new = rng.normal(size=(50, 5)) @ rng.normal(size=(5, 5)), rng.normal(size=5)
     covariance = np.cov(values[:, 1:].T, bias=True)
-    ridge = (SETTINGS.own_ridge + SETTINGS.scene_ridge) * np.trace(covariance) / 4
+    ridge = 2 * SETTINGS.ridge * np.trace(covariance) / 4
     inverse = np.linalg.inv(covariance + (ridge + SETTINGS.least_variance) * np.eye(4))
     cues = Places.of(moments_of(values[:, None, None])).cues(new[None, None])
     assert_allclose(cues[0, 0, 2], mahalanobis(new[1:], values[:, 1:].mean(0), inverse), rtol=1e-5)

@@ -164,16 +164,16 @@ define("recognition.excerpt_classifiers.MartinClassifier", **ON_EXCERPTS, n_stat
        head_=part("NearestTexture"))
 
 # Monitoring
+define("monitoring.anomaly_view.SceneView", patches=PATCHES, size=SIZE, fps=POSITIVE | NONE)
 define("monitoring.anomaly_cells.CellDescriber",
-       lambda d: {"rows": d.grid[0], "columns": d.grid[1], "values": len(d.scorer.textures) + 1,
-                  "deviations": len(d.scorer.textures) + 2},
-       scorer=part("PatchScorer"), size=SIZE, fps=POSITIVE | NONE, faint=POSITIVE, strong=POSITIVE,
-       usual_fit=NUMBER, fit_spread=POSITIVE, cell=COUNT, blur=POSITIVE, n_pooled=COUNT,
-       look_ahead=POSITIVE)
+       lambda d: {"rows": d.grid[0], "columns": d.grid[1], "values": 2 * len(d.textures) + 1,
+                  "deviations": 2 * len(d.textures) + 2},
+       view=part("SceneView"), textures=MIXTURE, faint=POSITIVE, strong=POSITIVE,
+       usual_fit=NUMBER, cell=COUNT, blur=POSITIVE, n_pooled=COUNT, look_ahead=POSITIVE)
 define("monitoring.anomaly_places.Places", filters=floats("rows columns deviations values"),
        offsets=floats("rows columns deviations"))
 define("monitoring.anomaly_places.CueScales", lambda _: {"cues": 3}, tops=floats("cues"),
-       units=floats("cues"))
+       powers=floats("cues"))
 define("monitoring.anomalies.AnomalyDetector", **ON_CLIPS, spec_=SPEC,
        describer_=part("CellDescriber"), places_=part("Places"), scales_=part("CueScales"),
        threshold_=NUMBER)

@@ -190,7 +190,7 @@ def patch_blocks(scales: Sequence[Scale], stream: FrameStream) -> Iterator[list[
     for frames in stream.blocks(int(n_frames)):
         windows = {timing: windower.feed(frames) for timing, windower in windowers.items()}
         if any(len(each.times) for each in windows.values()):
-            blocks = list(map(_cut, scales, map(windows.__getitem__, timings)))
+            blocks = list(map(cut_patches, scales, map(windows.__getitem__, timings)))
             found |= len(blocks[0]) > 0
             yield blocks
     if stream.n_read < (needed := length * scales[0].patches.time_factor):
@@ -207,7 +207,8 @@ def patch_blocks(scales: Sequence[Scale], stream: FrameStream) -> Iterator[list[
 _EVERY_PATCH = PatchBudget(first=np.inf, half_life=1, least=np.inf)
 
 
-def _cut(scale: Scale, windows: Windows) -> PatchBlock:
+def cut_patches(scale: Scale, windows: Windows) -> PatchBlock:
+    """The patches of some windows, at one scale."""
     patches, budget = scale.patches, scale.budget or _EVERY_PATCH
     frames, white, factor = windows.frames, windows.white, scale.factor(windows.frames.shape[1:])
     if factor > 1 or (patches.gray and frames.shape[3] == 3):

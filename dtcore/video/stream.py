@@ -50,6 +50,8 @@ class FrameStream:
     ----------
     fps, white, dtype, frame_shape
         Of the frames that this yields.
+    slowest_fps
+        The rate of new pictures. Where it is below `fps`, frames are repeated.
     full_size
         The height and width that frames have before `trim_bars` and `max_side`.
     picture
@@ -82,6 +84,7 @@ class FrameStream:
         if fps and not (self._rates and is_same_rate(self._rates[-1], fps)):
             self._rates.append(fps)
         self.fps = self._rates[-1] if self._rates else None
+        self.slowest_fps = min(self._rates, default=None)
 
         n_wanted = None if reader.stop is None else reader.stop - reader.start
         self._stored: RawFrames = islice(recording.frames(reader.start), n_wanted)

@@ -65,7 +65,7 @@ def learn_textures(sample: Sample, options: RunOptions, rng: np.random.Generator
     """A few textures that stand for those of every region."""
     floor, n_states, n_frames = SETTINGS.variance_floor, SETTINGS.n_states, sample.patches.shape[1]
     run: dict[str, Any] = {"n_jobs": options.n_jobs, "random_state": rng, "progress": False}
-    em: dict[str, Any] = run | {"tol": SETTINGS.tolerance, "floor": floor}
+    em: dict[str, Any] = run | {"tol": SETTINGS.tolerance, "floor": floor, "noise": "shared"}
     # A little noise gives EM something to fit where nothing moves at all.
     patches = sample.patches + rng.normal(0, floor**0.5, sample.patches.shape).astype(np.float32)
 

@@ -1,6 +1,7 @@
 """What the demo does. It reads as a tour of the Python API."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -16,12 +17,15 @@ _CLIPS = {f"clips/{kind}/{i}.mp4": kind for kind in KINDS for i in range(1, 7)}
 _NEW = {f"new/{kind}.mp4": kind for kind in KINDS}
 _TAGS = {"water": "wet", "rain": "wet", "flame": "rising", "smoke": "rising"}
 _SCENE = ("water", "flame", "smoke")
-FILES = [*_CLIPS, *_NEW, "scene.mp4", "tags.csv", "model.dtm", "overview.png", "report.html"]
+_FLAME_AT = 2.0, 5.0  # seconds
+FILES = [*_CLIPS, *_NEW, "scene.mp4", "camera.mp4", "tags.csv", "model.dtm", "tagger.dtm"]
+FILES += ["overview.png", "report.html"]
 NEXT_STEPS = [
     "predict model.dtm new",
     "evaluate clips --report evaluation.html",
     "cluster clips --levels 4,2",
     "train tags.csv -o tags.dtm",
+    "watch tagger.dtm camera.mp4 --label flame -o alarm.mp4",
     "segment scene.mp4 -k 3 -o regions.mp4",
     "synthesize new/flame.mp4 --frames 500 -o longer.mp4",
 ]
@@ -39,11 +43,14 @@ def run(folder: Path, jobs: int, seed: int) -> list[tuple[str, str]]:
     guesses = classifier.predict([folder / name for name in _NEW])
     evaluation = dtcore.evaluate(classifier, clips, labels, folds=2, random_state=seed)
 
-    note("Clustering, tagging and segmenting")
+    note("Clustering, tagging, segmenting and watching")
     codebook = FrozenEstimator(classifier.features_)
     clustering = dtcore.VideoClustering((4, 2), features=codebook, random_state=seed).fit(clips)
     annotator = dtcore.VideoAnnotator(features=codebook).fit(clips, [[kind] for kind in labels])
     found = dtcore.segment(scene, len(_SCENE), n_jobs=jobs, random_state=seed)
+    dtcore.save(annotator, folder / "tagger.dtm")
+    events = [e for e in dtcore.watch(annotator, folder / "camera.mp4") if e.end is not None]
+    flames = [f"from {e.start:.1f} to {e.end:.1f} s" for e in events if e.label == "flame"]
 
     note("Drawing")
     figure = Figure((11, 5.4), layout="constrained")
@@ -60,18 +67,24 @@ def run(folder: Path, jobs: int, seed: int) -> list[tuple[str, str]]:
     plots.segment_overlay(scene, found, ax=divided).set_title("Its regions")
     plots.tag_overlay(annotator, scene, ax=tagged).set_title("Its tags")
     figure.savefig(folder / "overview.png", dpi=90)
-    plots.write_report(folder / "report.html", [evaluation, clustering], clips, title="dtcore demo")
+    results: list[Any] = [evaluation, clustering, *events]
+    plots.write_report(folder / "report.html", results, clips, title="dtcore demo")
 
     return [
         ("Cross-validation", f"{evaluation.accuracy:.0%} of {len(clips)} clips classified rightly"),
         ("New clips", f"{np.sum(guesses == list(_NEW.values()))} of {len(_NEW)} right"),
         ("Clusters", f"Rand index {rand_score(labels, clustering.labels_):.2f}"),
         ("Regions", f"Rand index {rand_score(regions.ravel(), found.ravel()):.2f}"),
+        (
+            "Watching",
+            f"a flame that burns from {_FLAME_AT[0]:g} to {_FLAME_AT[1]:g} s is seen "
+            f"{' and '.join(flames) or 'nowhere'}",
+        ),
     ]
 
 
 def _simulate(folder: Path, rng: np.random.Generator) -> np.ndarray:
-    """Writes the clips, their tags and the mixed scene, and returns the scene's true regions."""
+    """Writes the clips, their tags and two mixed scenes, and returns the first's true regions."""
     for name, kind in (_CLIPS | _NEW).items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         dtcore.write_video(folder / name, simulate(kind, color=True, random_state=rng), fps=25)
@@ -79,4 +92,9 @@ def _simulate(folder: Path, rng: np.random.Generator) -> np.ndarray:
     (folder / "tags.csv").write_text(f"file,tags\n{rows}")
     scene, regions = make_composite(_SCENE, 40, (96, 96), color=True, random_state=rng)
     dtcore.write_video(folder / "scene.mp4", scene, fps=25)
+    camera = simulate("water", 175, (96, 96), color=True, random_state=rng)
+    first, last = (round(25 * time) for time in _FLAME_AT)
+    flame = simulate("flame", last - first, (40, 40), color=True, random_state=rng)
+    camera[first:last, 48:88, 48:88] = flame
+    dtcore.write_video(folder / "camera.mp4", camera, fps=25)
     return regions

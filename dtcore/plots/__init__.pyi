@@ -5,4 +5,5 @@ from .codebook import codewords as codewords
 from .overlays import segment_overlay as segment_overlay
 from .overlays import tag_overlay as tag_overlay
 from .report import write_report as write_report
+from .timelines import timeline as timeline
 from .trees import tree as tree

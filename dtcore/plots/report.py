@@ -1,4 +1,4 @@
-"""One self-contained page on an evaluation, a clustering or a codebook, with moving thumbnails."""
+"""One self-contained page on evaluations, clusterings, codebooks and events."""
 
 import os
 from collections import Counter
@@ -12,11 +12,13 @@ from matplotlib.figure import Figure
 from sklearn.exceptions import NotFittedError
 
 from dtcore.features.estimator import VideoEstimator
+from dtcore.monitoring.events import Event
 from dtcore.plots.charts import confusion, confusion_size
 from dtcore.plots.page import Html, document, drawing, element, movie, table
 from dtcore.plots.previews import codeword_previews, encoder_with_codebook
 from dtcore.plots.text import counted, printable
 from dtcore.plots.thumbnails import check_count, spread, square, thumbnail
+from dtcore.plots.timelines import events_section
 from dtcore.recognition.results import Evaluation
 from dtcore.support.atomic import atomic_write
 from dtcore.support.checks import Array, check_int
@@ -29,8 +31,8 @@ _PER_CLUSTER, _CODEWORDS, _MATCHES = 8, 24, 3
 
 def write_report(
     path: str | os.PathLike[str],
-    results: Evaluation | VideoEstimator | Sequence[Evaluation | VideoEstimator],
-    videos: Videos,
+    results: Evaluation | VideoEstimator | Sequence[Evaluation | VideoEstimator | Event],
+    videos: Videos = (),
     *,
     reader: VideoReader | None = None,
     title: str = "dtcore report",
@@ -43,17 +45,21 @@ def write_report(
     path : str or path-like
         The file to write.
     results : Evaluation, estimator, or a list of those
-        An estimator is a fitted `VideoClustering`, or any that has a codebook.
-    videos : list of paths, Videos or arrays
-        The clips behind the results, in the same order.
+        An estimator is a fitted `VideoClustering`, or any that has a codebook. A list may also hold
+        the Events that `watch` gave, which share one timeline.
+    videos : list of paths, Videos or arrays, optional
+        The clips behind the results, in the same order. Events need none.
     reader : VideoReader, optional
         How to read paths. By default as the estimator does.
     title : str, default="dtcore report"
         The page's heading.
     max_clips : int, default=120
-        The most clips that a section shows. Only their first frames are read.
+        The most clips or events that a section shows. Only their first frames are read.
     """
-    results, videos = results if isinstance(results, Sequence) else [results], video_list(videos)
+    results = results if isinstance(results, Sequence) else [results]
+    events = [each for each in results if isinstance(each, Event)]
+    results = [each for each in results if not isinstance(each, Event)]
+    videos = video_list(videos) if results else []
     with suppress(NotFittedError):  # which is refused below
         readers = (each.read_spec.reader for each in results if isinstance(each, VideoEstimator))
         reader = reader or next(filter(None, readers), None)
@@ -71,6 +77,8 @@ def write_report(
                 "a report needs an Evaluation, a fitted VideoClustering or a fitted codebook; "
                 f"this {type(result).__name__} is none of them"
             )
+    if events or not results:
+        body += events_section(events, max_clips)
     with atomic_write(path) as draft:
         draft.write_text(document(title, *body), encoding="utf-8")
 

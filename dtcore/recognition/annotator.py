@@ -21,6 +21,7 @@ from dtcore.recognition.heads.calibration import Sigmoid, Softmax
 from dtcore.recognition.heads.color import ByColor, train_by_color
 from dtcore.recognition.heads.head import Identity
 from dtcore.recognition.heads.ridge import Ridge, train_ridge_tagger
+from dtcore.recognition.heads.thresholds import learn_thresholds
 from dtcore.recognition.metric import Metric
 from dtcore.support.checks import Array, as_generator, check_choice, check_int
 from dtcore.support.resources import serial_blas
@@ -46,6 +47,8 @@ class VideoAnnotator(FeatureEstimator):
     ----------
     tags_ : array of shape (n_tags,)
         The tags: sorted, or in the order of a matrix's columns.
+    thresholds_ : array of shape (n_tags,) or None
+        The probability at which `watch` reports each tag. A model of format 1 has None.
     features_, skipped_
 
     Examples
@@ -92,6 +95,7 @@ class VideoAnnotator(FeatureEstimator):
             targets = targets[batch.good]
             in_use = np.ix_(targets.any(axis=1), targets.any(axis=0))
             self.calibration_ = Softmax.fit(scores[in_use], targets[in_use])
+            held_out = [scores, targets]  # as near as this method comes
             self._keep(batch, features, Metric.plain(len(vocabulary)), Identity())
         else:
             features, metric, points = self._fit_features(batch, targets)
@@ -107,6 +111,7 @@ class VideoAnnotator(FeatureEstimator):
             self.calibration_ = Sigmoid.fit(*held_out)
             self._keep(batch, features, metric, head)
         self.tags_ = vocabulary
+        self.thresholds_: Array | None = learn_thresholds(self.calibration_, *held_out)
         return self
 
     def predict(self, videos: Videos, n_tags: int = 3) -> list[list[str]]:

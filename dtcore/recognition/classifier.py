@@ -15,6 +15,7 @@ from dtcore.recognition.heads.calibration import Softmax
 from dtcore.recognition.heads.color import train_by_color
 from dtcore.recognition.heads.head import Examples
 from dtcore.recognition.heads.methods import METHODS
+from dtcore.recognition.heads.thresholds import learn_thresholds
 from dtcore.support.checks import Array, as_generator, check_choice, check_float
 from dtcore.support.progress import progress_bar
 from dtcore.support.resources import serial_blas
@@ -38,6 +39,8 @@ class VideoClassifier(ClassifierMixin, FeatureEstimator):
     ----------
     classes_ : array of shape (n_classes,)
         The classes, sorted.
+    thresholds_ : array of shape (n_classes,) or None
+        The probability at which `watch` reports each class. A model of format 1 has None.
     features_, skipped_
 
     Examples
@@ -81,6 +84,7 @@ class VideoClassifier(ClassifierMixin, FeatureEstimator):
                 desaturation_of(features, metric),
             )
         self.classes_, self.calibration_ = classes, Softmax.fit(*held_out)
+        self.thresholds_: Array | None = learn_thresholds(self.calibration_, *held_out)
         self._keep(batch, features, metric, head)
         return self
 

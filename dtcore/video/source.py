@@ -64,8 +64,7 @@ class VideoSource:
         trim_bars: bool = False,
     ) -> Iterator[FrameStream]:
         """One pass over the frames. The options apply after the reader's; see `FrameStream`."""
-        with ExitStack() as files:
-            recording, reader = self._recording(files, self._selection())
+        with self.recording() as (recording, reader):
             yield FrameStream(
                 self.name,
                 recording,
@@ -77,6 +76,12 @@ class VideoSource:
                 fps,
                 trim_bars,
             )
+
+    @contextmanager
+    def recording(self) -> Iterator[tuple[Recording, ReadOptions]]:
+        """The frames as they are stored, and the reader that applies to them."""
+        with ExitStack() as files:
+            yield self._recording(files, self._selection())
 
     def read(self) -> Video:
         """The whole video. One that is in memory already is not copied."""

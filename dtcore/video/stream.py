@@ -58,6 +58,8 @@ class FrameStream:
         An estimate from the file's header, if it has one.
     n_read
         The frames that have been given so far.
+    has_ended
+        Whether the recording has been read to its end.
     """
 
     def __init__(
@@ -86,7 +88,7 @@ class FrameStream:
         n_wanted = None if reader.stop is None else reader.stop - reader.start
         self._stored: RawFrames = islice(recording.frames(reader.start), n_wanted)
         self._latest_times = 0.0, 0.0
-        self.n_read, self.n_frames = 0, None
+        self.n_read, self.n_frames, self.has_ended = 0, None, False
         if recording.n_frames:
             kept = len(range(recording.n_frames)[reader.start : reader.stop])
             self.n_frames = round(kept * self.fps / self._rates[0]) if self.fps else kept
@@ -159,6 +161,11 @@ class FrameStream:
         self._require_memory(n_frames, self.name)
 
     @property
+    def seconds_read(self) -> float:
+        """How long the frames that have been decoded so far last."""
+        return self.n_read and self._latest_times[1] + 1 / self.known_fps()
+
+    @property
     def mean_fps(self) -> float | None:
         """The rate at which the frames given so far would last as long as their stamps say."""
         if not self.fps or self.n_read < 2 or self._recording.damage:
@@ -198,6 +205,7 @@ class FrameStream:
                 self.n_read += 1
                 self._latest_times = self._latest_times[1], time
                 yield time, raw
+            self.has_ended = True
             if not self.n_read:
                 raise ValueError(f"it has no frames from start={self._reader.start} on")
             if recording.damage and not is_reported:

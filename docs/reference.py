@@ -23,7 +23,7 @@ SECTIONS = {
         ("features", "recognition"),
         ("classification", "tagging", "evaluation", "clustering-and-search", "large-collections"),
     ),
-    "A fixed camera": (("monitoring",), ("anomalies",)),
+    "A fixed camera": (("monitoring",), ("anomalies", "foreground")),
     "One video": (
         ("segmentation", "synthesis", "restoration"),
         ("segmentation", "synthesis", "avdl", "restoration"),

@@ -93,7 +93,7 @@ def events(data: Path, seed: int) -> None:
 
 
 def speed(data: Path, seed: int) -> None:
-    """CPU time on one thread, for real footage that is tiled to 720p, beside decoding alone."""
+    """CPU time on one thread, at 720p: 40 clips side by side, and one that is enlarged."""
     table = read_collection(data / "wild_textures" / "labels.csv")
     options = {"n_jobs": 1, "random_state": seed, "progress": False}
     tagger = dtcore.VideoAnnotator(**options).fit(table.files, [[y] for y in table.labels])
@@ -102,8 +102,14 @@ def speed(data: Path, seed: int) -> None:
     reader = dtcore.VideoReader(gray=False, size=(144, 160), stop=88)
     clips = [reader.read(path).frames for path in table.files[:40]]
     wall = np.concatenate([np.concatenate(clips[i::5], axis=2) for i in range(5)], axis=1)
+    enlarged = dtcore.read_video(table.files[19], gray=False, size=(720, 1280)).frames
+    for frames in (wall, enlarged):
+        compare_with_decoding(frames, tagger, classifier)
+
+
+def compare_with_decoding(frames: np.ndarray, tagger, classifier) -> None:
     with TemporaryDirectory() as folder:
-        dtcore.write_video(path := f"{folder}/720p.mp4", islice(cycle(wall), 250), fps=25)
+        dtcore.write_video(path := f"{folder}/720p.mp4", islice(cycle(frames), 250), fps=25)
         with av.open(path) as container:
             print(f"720p H.264 at {container.bit_rate / 1e6:.1f} Mbit/s")
 

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 import dtcore
-from dtcore.cli import demo, foreground, generate, info, learn, predict, segment
+from dtcore.cli import demo, foreground, generate, info, learn, predict, segment, watch
 from dtcore.cli.options import with_groups
 from dtcore.cli.printing import note
 from dtcore.video.damage import warning_once
@@ -24,6 +24,7 @@ for panel, commands in {
         learn.cluster,
         learn.add,
     ),
+    "A camera": (watch.watch,),
     "One video": (segment.segment, foreground.foreground, generate.synthesize, generate.restore),
 }.items():
     for command in commands:
@@ -52,6 +53,13 @@ def main() -> None:
 
 def run(arguments: Sequence[str]) -> int:
     """Runs a command, and returns its exit status."""
+
+    def fail(message: str, status: int = 1) -> int:
+        if "watch" in arguments[:1]:
+            message = watch.without_secrets(message, arguments)
+        note(f"dtcore: {message}")
+        return status
+
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
@@ -64,19 +72,14 @@ def run(arguments: Sequence[str]) -> int:
         return stop.exit_code
     except typer.TyperException as error:
         path = getattr(getattr(error, "ctx", None), "command_path", "dtcore")
-        return _fail(f"{error.format_message().rstrip('.')} (see {path} --help)", error.exit_code)
+        return fail(f"{error.format_message().rstrip('.')} (see {path} --help)", error.exit_code)
     except KeyboardInterrupt:
-        return _fail("interrupted", 130)
+        return fail("interrupted", 130)
     except BrokenPipeError:
         sys.stdout = io.StringIO()  # or Python would fail to flush it again as it exits
-        return _fail("the output was closed before all of it was written", 141)
+        return fail("the output was closed before all of it was written", 141)
     except OSError as error:
-        return _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+        return fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
     except (ValueError, MemoryError, UserWarning) as error:  # a warning may be made an error
-        return _fail(str(error) or "out of memory")
+        return fail(str(error) or "out of memory")
     return 0
-
-
-def _fail(message: str, status: int = 1) -> int:
-    note(f"dtcore: {message}")
-    return status

@@ -2,7 +2,7 @@
 
 import json
 import signal
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict
 from itertools import chain
@@ -143,7 +143,7 @@ def _stopping_on_signals(watcher: "Watcher") -> Iterator[None]:
             signal.signal(each, handler)
 
 
-def without_secrets(message: str, arguments: list[str]) -> str:
+def without_secrets(message: str, arguments: Sequence[str]) -> str:
     """A URL that was given in the wrong place is quoted as text or as a path. This hides both."""
     from dtcore.video.addresses import public_name, scheme_of
 

@@ -29,7 +29,7 @@ class Event:
     end : float or None
         Likewise. None when the event has only just begun.
     score : float
-        The highest so far: a probability, or an anomaly detector's score.
+        The highest so far: from 0 to 1, or on an anomaly detector's own scale.
     box : (top, left, height, width) or None
         Where it was at that highest score, in the source's pixels. A classifier gives None.
     """

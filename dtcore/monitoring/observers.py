@@ -4,12 +4,12 @@ import re
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Iterator
+from contextlib import AbstractContextManager
 from copy import copy
 from dataclasses import replace
 from typing import TypeAlias
 
 import numpy as np
-from scipy.ndimage import maximum_filter
 
 from dtcore.features.reading import ReadSpec
 from dtcore.features.regions import Additive, CellCounter
@@ -19,11 +19,14 @@ from dtcore.monitoring.events import Label
 from dtcore.monitoring.watch_settings import SETTINGS
 from dtcore.recognition.annotator import VideoAnnotator
 from dtcore.recognition.classifier import VideoClassifier
+from dtcore.recognition.heads.calibration import Sigmoid
 from dtcore.recognition.heads.color import ByColor
 from dtcore.recognition.heads.head import Head
 from dtcore.recognition.heads.thresholds import default_thresholds
 from dtcore.support.checks import Array
 from dtcore.video.clip import Video
+from dtcore.video.options import ReadOptions
+from dtcore.video.source import VideoSource
 from dtcore.video.stream import FrameBlock, FrameStream
 
 Watchable: TypeAlias = VideoAnnotator | VideoClassifier | AnomalyDetector
@@ -42,8 +45,6 @@ class Observer(ABC):
         Those that are reported by default.
     locates
         Whether its events have boxes.
-    as_stored
-        Whether to keep the source's colour, whatever `spec` says.
     """
 
     spec: ReadSpec
@@ -51,8 +52,10 @@ class Observer(ABC):
     thresholds: Array
     usual_labels: list[Label]
     locates = True
-    as_stored = False
     highest_score = 1.0
+
+    def open(self, source: VideoSource) -> AbstractContextManager[FrameStream]:
+        return self.spec.open(source)
 
     @abstractmethod
     def maps(self, stream: FrameStream) -> TimedMaps:
@@ -133,39 +136,43 @@ class _Regions(_Recognition):
         if not cells[..., 0].any():
             return self._nothing
         whole = cells.sum(axis=(0, 1))[None]
+        probabilities = self._model.calibration_.probabilities
         if not self.locates:
-            return self._as_map(self._probabilities(counter.rows(whole))[0])
+            return self._as_map(probabilities(self._scores(counter.rows(whole)))[0])
         motion = _two_by_two(cells[..., 0])
         rows, columns = np.nonzero(motion >= SETTINGS.least_motion * motion.mean())
         sums = np.empty((1 + len(rows), cells.shape[2]), cells.dtype)
         sums[0] = whole
         for out, i, j in zip(sums[1:], rows, columns, strict=True):
             cells[i : i + 2, j : j + 2].sum(axis=(0, 1), out=out)
-        found = self._probabilities(counter.rows(sums))
+        scores = self._scores(counter.rows(sums))
+        if isinstance(self._model.calibration_, Sigmoid):
+            scores[1:] += SETTINGS.standing_out * (scores[1:] - scores[0]) - SETTINGS.region_penalty
+            scores[0] += SETTINGS.whole_bonus
+        found = probabilities(scores)
         # What fills the picture may be plainer in all of it than in any part.
         regions = found[1:] + np.maximum(found[0] - found[1:].max(axis=0), 0)
-        maps = np.zeros((len(self.labels), *cells.shape[:2]))
-        maps[:, rows, columns] = regions.T
-        return maximum_filter(maps, (1, 2, 2), mode="constant")  # each region covers its cells
+        by_region = np.zeros((*motion.shape, len(self.labels)))
+        by_region[rows, columns] = regions
+        return _by_cell(by_region)
 
-    def _probabilities(self, rows: Array) -> Array:
+    def _scores(self, rows: Array) -> Array:
         """The first row is of the whole picture, which decides whether the clip is in colour."""
         model = self._model
         points = model.metric_.points(rows)
         head: Head = model.head_
         if isinstance(head, ByColor) and head.color:
             head = head.head_for(points[0])
-        return model.calibration_.probabilities(head.scores(points))
+        return head.scores(points)
 
 
 class _Clips(_Recognition):
     """For features that cannot be summed: the latest frames are predicted as a clip."""
 
-    as_stored = True
-
-    def __init__(self, model: VideoAnnotator | VideoClassifier) -> None:
-        super().__init__(model)
-        self.spec = ReadSpec(self.spec.reader, color=False, fps=None, max_side=None)
+    def open(self, source: VideoSource) -> AbstractContextManager[FrameStream]:
+        """Each transformer brings the clip to its own size and rate."""
+        reader = source.reader or ReadOptions(gray=not self.spec.color)
+        return replace(source, reader=reader).open()
 
     def maps(self, stream: FrameStream) -> TimedMaps:
         model = copy(self._model).set_params(progress=False, on_error="raise")
@@ -205,6 +212,19 @@ class _InSteps(FrameStream):
 def _two_by_two(cells: Array) -> Array:
     rows = cells[:-1] + cells[1:]
     return rows[:, :-1] + rows[:, 1:]
+
+
+def _by_cell(by_region: Array) -> Array:
+    """Maps in which a cell has the mean of its regions, and those of the best region its score.
+
+    A region that only touches a thing scores high too, so the maximum would widen every box.
+    """
+    cells = _two_by_two(np.pad(by_region, ((1, 1), (1, 1), (0, 0)), "edge")) / 4
+    maps = np.moveaxis(cells, -1, 0)
+    for own, regions in zip(maps, np.moveaxis(by_region, -1, 0), strict=True):
+        i, j = np.unravel_index(regions.argmax(), regions.shape)
+        own[i : i + 2, j : j + 2] = regions[i, j]
+    return maps
 
 
 def _eventful(classes: list[Label]) -> list[Label]:

@@ -1,6 +1,5 @@
 """Watching a source for events."""
 
-import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing
 from dataclasses import replace
@@ -9,13 +8,12 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from dtcore.monitoring.events import Event, Label, Moment, Tracker
-from dtcore.monitoring.observers import Observer, Watchable, observer_of
+from dtcore.monitoring.observers import Observer, TimedMaps, Watchable, observer_of
 from dtcore.monitoring.watch_settings import SETTINGS
 from dtcore.support.checks import check_choice, check_float
 from dtcore.support.resources import serial_blas, thread_count
 from dtcore.video.backends.recording import Recording
 from dtcore.video.bars import Box, rescaled
-from dtcore.video.damage import DamageWarner
 from dtcore.video.live import LiveLike, LiveSource, Run
 from dtcore.video.stream import FrameStream
 
@@ -109,7 +107,7 @@ class Watcher:
         fps = None if fps is None else check_float(fps, "fps", positive=True)
         threads = thread_count(model.n_jobs)
         self.source = LiveSource(source, reader, fps, threads, lambda: self.stopped)
-        self._training_fps, self._on_damage = model.read_spec.fps, DamageWarner()
+        self._training_fps = model.read_spec.fps
         self._reached: Callable[[], float] = lambda: 0.0
 
     def updates(self) -> Iterator[Update]:
@@ -127,51 +125,40 @@ class Watcher:
         return Update(None, [event for each in self.trackers for event in each.close(time)])
 
     def _updates_of(self, run: Run) -> Iterator[Update]:
-        recording = run.recording
-        rate = recording.fps or run.reader.fps or self._training_fps
+        rate = run.opened.fps or (run.reader and run.reader.fps) or self._training_fps
         if rate is None:
-            raise ValueError(
-                f"{self.source.name} has no frame rate, nor has the model; give its fps"
-            )
-        stream = self._open(self.tap(replace(recording, fps=rate)), run)
-        self._reached = lambda: run.start + stream.seconds_read
-        area = _area(stream, run) if self._observer.locates else None
-        maps = self._observer.maps(stream)
-        while True:
+            raise ValueError(f"neither {run.name} nor the model has a frame rate; give its fps")
+        run = replace(run, opened=self.tap(replace(run.opened, fps=rate)))
+        with self._observer.open(run) as stream:
+            self._reached = lambda: run.start + stream.seconds_read
+            area = _area(stream, run) if self._observer.locates else None
             try:
-                with serial_blas:  # but not while the caller has an event
-                    time, scores = next(maps, (math.nan, None))
+                for time, maps in _on_one_blas_thread(self._observer.maps(stream)):
+                    yield self._update(Moment(run.start + time, maps, area))
             except ValueError:
-                if stream.has_ended and (run.is_streamed or self.stopped):
-                    return  # too few frames came between two gaps
-                raise
-            if scores is None:
-                return
-            moment = Moment(run.start + time, scores, area)
-            peaks = moment.scores.tolist()
-            events = [e for each in self.trackers for e in each.update(moment, peaks[each.index])]
-            yield Update(moment, events)
+                # Between two gaps, or before a stop, there may be too few frames for a patch.
+                if not (stream.has_ended and (run.is_streamed or self.stopped)):
+                    raise
 
-    def _open(self, recording: Recording, run: Run) -> FrameStream:
-        spec, source = self._observer.spec, self.source
-        color = None if self._observer.as_stored else spec.color
-        return FrameStream(
-            source.name,
-            recording,
-            run.reader,
-            source.threads,
-            self._on_damage,
-            color,
-            spec.max_side,
-            spec.fps,
-            spec.trim_bars,
-        )
+    def _update(self, moment: Moment) -> Update:
+        peaks = moment.scores.tolist()
+        return Update(moment, [e for t in self.trackers for e in t.update(moment, peaks[t.index])])
+
+
+def _on_one_blas_thread(maps: TimedMaps) -> TimedMaps:
+    """The limit is lifted at each yield, so that it does not reach the caller's own work."""
+    while True:
+        with serial_blas:
+            pair = next(maps, None)
+        if pair is None:
+            return
+        yield pair
 
 
 def _area(stream: FrameStream, run: Run) -> Box:
     """Where the picture that a model sees lies in the source's own frames."""
-    height, width = run.recording.shape[:2]
-    crop = run.reader.crop or (0, 0, height, width)
+    height, width = run.opened.shape[:2]
+    crop = (run.reader and run.reader.crop) or (0, 0, height, width)
     top, left, height, width = rescaled(stream.picture, stream.full_size, crop[2:])
     return crop[0] + top, crop[1] + left, height, width
 
@@ -192,5 +179,5 @@ def _trackers(
     for label in (*labels, *levels):
         check_choice(label, "each label", known)
     if max(levels.values()) > observer.highest_score:
-        raise ValueError("this model's scores are probabilities, so threshold must be at most 1")
+        raise ValueError("this model's scores run from 0 to 1, so threshold must be at most 1")
     return [Tracker(i, k, levels[k], hold) for i, k in enumerate(known) if k in labels]

@@ -34,7 +34,7 @@ def timeline(
     matplotlib Axes
     """
     events = _distinct(events)
-    labels = list(dict.fromkeys(event.label for event in events))
+    labels = sorted({event.label for event in events}, key=str)
     if duration is None:
         duration = max((event.end or event.start + 1 for event in events), default=1)
     duration = check_float(duration, "duration", positive=True)

@@ -4,9 +4,10 @@ Packets are queued while still compressed. So the queue is small, and what is dr
 saves its decoding too.
 """
 
+import errno
 import time
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 from threading import Condition, Thread
@@ -30,6 +31,8 @@ class LiveSettings:
         A source is live if, over that time, its clock has kept to the wall's within this share.
     most_ahead, most_bytes
         A source that gets this far ahead is a recording, and is made to wait.
+    timing_span
+        For how long the frames of a camera without a clock are counted.
     timeout
         A server that is silent for this long has broken off.
     first_retry, last_retry
@@ -42,6 +45,7 @@ class LiveSettings:
     pace_tolerance: float = 0.25
     most_ahead: float = 30.0
     most_bytes: int = 2**28
+    timing_span: float = 1.5
     timeout: float = 15.0
     first_retry: float = 0.25
     last_retry: float = 4.0
@@ -70,6 +74,8 @@ class Feed:
         Gets the first packet after each drop, as that packet is handed on.
     clock
         The seconds of video that have arrived.
+    fps
+        Replaces the source's own clock.
     began, latest
         When the connection was asked for, and when its latest packet came.
     """
@@ -86,7 +92,7 @@ class Feed:
         self.resumed: deque[Arrival] = deque()
         self.clock, self.size = 0.0, 0
         self._container: Any = None
-        self._fps, self._stopped = fps, stopped
+        self.fps, self._stopped = fps, stopped
         self._queue: deque[Arrival] = deque()
         self._changed = Condition()
         self._n_bytes, self.began, self.latest = 0, time.monotonic(), 0.0
@@ -118,6 +124,18 @@ class Feed:
                 self._changed.notify_all()
             yield arrival.packet
 
+    def measure_rate(self) -> None:
+        """Sets `fps` from the first arrivals, unless they come as fast as they can be taken."""
+        with self._changed:
+            queue = self._queue
+            self._wait_for(lambda: self._is_recording or _seconds(queue) >= LIVE.timing_span)
+            if self._is_recording or self.is_finite or _seconds(queue) < LIVE.timing_span:
+                return
+            # The first frames were held back while FFmpeg probed them, so they say nothing.
+            later = [each for each in queue if each.wall - queue[0].wall > LIVE.poll]
+            if len(later) > 1:
+                self.fps = (len(later) - 1) / _seconds(later)
+
     @property
     def is_finite(self) -> bool:
         """Whether the source has declared its length."""
@@ -145,12 +163,12 @@ class Feed:
                     address, container_options=options, timeout=timeout, metadata_errors="replace"
                 )
                 with self._changed:
-                    self.size, self._container = max(container.size, 0), container
+                    self.size, self._container = container.size or 0, container
                     self._changed.notify_all()
                 for arrival in takewhile(lambda _: not self._is_closed, self._arrivals()):
                     self._put(arrival)
                     log.clear()
-            except av.FFmpegError as error:
+            except Exception as error:  # whatever it is, the reader must hear of it
                 self.failure = _without_address(error)
             finally:
                 with self._changed:
@@ -165,11 +183,12 @@ class Feed:
     def _arrivals(self) -> Iterator[Arrival]:
         if (stream := self._container.streams.best("video")) is None:
             return
-        period, last = 1 / float(self._fps or stream.guessed_rate or 25), None
+        last = None
         for packet in self._container.demux(stream):
             if not packet.size:
                 continue
-            stamp = None if self._fps or packet.dts is None else packet.dts * stream.time_base
+            period = 1 / float(self.fps or stream.guessed_rate or 25)
+            stamp = None if self.fps or packet.dts is None else packet.dts * stream.time_base
             step = period if stamp is None or last is None else float(stamp - last)
             self.clock += (step if 0 <= step < LIVE.most_ahead else period) if self.latest else 0
             last, self.latest = stamp, time.monotonic()
@@ -213,7 +232,11 @@ class Feed:
         return False
 
 
-def _without_address(error: av.FFmpegError) -> OSError | ValueError:
+def _seconds(arrivals: Sequence[Arrival]) -> float:
+    return arrivals[-1].wall - arrivals[0].wall if arrivals else 0.0
+
+
+def _without_address(error: Exception) -> OSError | ValueError:
     if isinstance(error, av.error.HTTPUnauthorizedError | av.error.HTTPForbiddenError):
         return PermissionError("the server refused the user name or the password")
     if isinstance(error, av.error.HTTPNotFoundError):
@@ -222,4 +245,6 @@ def _without_address(error: av.FFmpegError) -> OSError | ValueError:
         return TimeoutError(f"the server was silent for {LIVE.timeout:g} s")
     if isinstance(error, ValueError | EOFError):
         return ValueError("it is not a video stream in a known format; playlists are not followed")
-    return ConnectionError(error.strerror)
+    if getattr(error, "errno", None) == errno.EIO:  # all that FFmpeg says of these
+        return ConnectionError("its data ends early, or is a redirect, which is not followed")
+    return ConnectionError(getattr(error, "strerror", None) or type(error).__name__)

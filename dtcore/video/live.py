@@ -4,11 +4,11 @@ import os
 import time
 import warnings
 from collections.abc import Callable, Generator, Iterable, Iterator
-from contextlib import closing
-from dataclasses import dataclass, replace
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -17,21 +17,26 @@ from dtcore.video.backends.decoding import format_name
 from dtcore.video.backends.ffmpeg import DEMUXERS, recording_of
 from dtcore.video.backends.recording import RawFrames, Recording
 from dtcore.video.clip import Video
+from dtcore.video.damage import DamageWarner
 from dtcore.video.feed import LIVE, Feed
 from dtcore.video.options import ReadOptions
-from dtcore.video.source import VideoLike, open_video
+from dtcore.video.source import VideoLike, VideoSource, open_video
 
 #: A video, any iterable of frames, "-" for standard input, the path of a FIFO, or a URL.
 LiveLike: TypeAlias = VideoLike | Iterable[np.ndarray]
 
 
-class Run(NamedTuple):
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Run(VideoSource):
     """Frames among which none was dropped. It must be read before the next is asked for."""
 
-    recording: Recording
-    reader: ReadOptions
+    opened: Recording
     start: float  # seconds since the source's first frame
     is_streamed: bool = True  # if so, it may be only a few frames between two gaps
+
+    @contextmanager
+    def recording(self) -> Iterator[tuple[Recording, ReadOptions]]:
+        yield self.opened, self.reader or ReadOptions()
 
 
 @dataclass(frozen=True, repr=False)
@@ -53,6 +58,7 @@ class LiveSource:
     fps: float | None
     threads: int
     stopped: Callable[[], bool]
+    on_damage: DamageWarner = field(default_factory=DamageWarner)
 
     @property
     def name(self) -> str:
@@ -65,7 +71,7 @@ class LiveSource:
 
     def runs(self) -> Generator[Run | None, None, None]:
         """Each run in turn, and None wherever a connection breaks."""
-        content = self.content
+        content: Any = self.content
         if scheme_of(content):
             yield from self._of_server(str(content))
         elif isinstance(content, str) and content == "-":
@@ -74,10 +80,16 @@ class LiveSource:
             yield from self._of_pipe(f"file:{Path(content).absolute()}")
         else:
             is_video = isinstance(content, str | os.PathLike | Video | np.ndarray)
-            video: Any = content if is_video else iter(content)
+            if not (is_video or isinstance(content, Iterable)):
+                raise ValueError(
+                    "source must be a video, an iterable of frames or a URL, "
+                    f"not {type(content).__name__}"
+                )
+            video = content if is_video else iter(content)
             source = open_video(video, self.reader, n_jobs=self.threads)
             with source.recording() as (recording, reader):
-                yield Run(self._part(recording, recording.frames(0)), reader, 0.0, False)
+                run = self._run(recording, recording.frames(0), 0.0, self.fps)
+                yield replace(run, reader=reader, is_streamed=False)
 
     def _of_pipe(self, address: str) -> Iterator[Run]:
         options = {"protocol_whitelist": "file,pipe", "format_whitelist": DEMUXERS}
@@ -103,8 +115,9 @@ class LiveSource:
                     yield from self._between_drops(feed, recording, start)
                     is_camera = broke_at is not None or format_name(feed) == "rtsp"
                     is_file = feed.is_finite or (feed.came_at_once and not is_camera)
-                    if self.stopped() or is_file:
+                    if feed.is_finite:  # FFmpeg takes any other end for a failure
                         self._warn_if_cut_short(feed)
+                    if self.stopped() or is_file:
                         return
                     broke_at, reached, wait = feed.latest, start + feed.clock, LIVE.first_retry
                     yield None
@@ -118,7 +131,12 @@ class LiveSource:
     def _recording(self, feed: Feed) -> Recording | None:
         """None if it was stopped before its first frame."""
         try:
-            return recording_of(feed, self.threads) if feed.wait_until_open() else None
+            if not feed.wait_until_open():
+                return None
+            # A web camera's MJPEG states no rate, and FFmpeg makes one up.
+            if format_name(feed) == "mpjpeg" and not feed.fps:
+                feed.measure_rate()
+            return recording_of(feed, self.threads)
         except (OSError, ValueError) as error:
             if self.stopped():
                 return None
@@ -126,7 +144,7 @@ class LiveSource:
             raise kind(f"cannot read {self.name}: {error}") from None
 
     def _between_drops(self, feed: Feed, recording: Recording, start: float) -> Iterator[Run]:
-        frames, reader = recording.frames(0), self.reader or ReadOptions()
+        frames = recording.frames(0)
         following: list[tuple[float, Any]] = []
 
         def until_drop() -> RawFrames:
@@ -137,25 +155,34 @@ class LiveSource:
                     return
                 yield stamp, frame
 
-        yield Run(self._part(recording, until_drop()), reader, start)
+        yield self._run(recording, until_drop(), start, feed.fps)
         while following:
             later, first = following.pop()
             warnings.warn(
                 f"{self.name} comes faster than it can be watched, so frames are dropped",
                 stacklevel=2,
             )
-            yield Run(self._part(recording, chain([first], until_drop())), reader, later)
+            yield self._run(recording, chain([first], until_drop()), later, feed.fps)
 
-    def _part(self, recording: Recording, frames: RawFrames) -> Recording:
-        """The recording with just these frames, at the rate that was given, until it is stopped."""
+    def _run(self, recording: Recording, frames: RawFrames, start: float, fps: float | None) -> Run:
+        """These frames of the recording, at `fps` if that is given, until it is stopped."""
 
         def given(_: int) -> RawFrames:
             for stamp, frame in frames:
-                yield None if self.fps else stamp, frame
+                yield None if fps else stamp, frame
                 if self.stopped():
                     return
 
-        return replace(recording, frames=given, fps=self.fps or recording.fps, in_memory=None)
+        opened = replace(recording, frames=given, fps=fps or recording.fps, in_memory=None)
+        return Run(
+            self.name,
+            self.name,
+            self.reader,
+            self.threads,
+            self.on_damage,
+            opened=opened,
+            start=start,
+        )
 
     def _warn_if_cut_short(self, feed: Feed) -> None:
         if feed.failure and not self.stopped():

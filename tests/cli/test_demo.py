@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 from PIL import Image
@@ -6,7 +7,10 @@ from dtcore.cli import tour
 
 
 def test_the_demo_leaves_a_model_that_works_and_pictures(cli):
-    assert "4 of 4 right" in cli("demo")
+    said = cli("demo")
+    assert "4 of 4 right" in said
+    assert re.search(r"from 2 to 5 s is seen from [12]\.\d to [45]\.\d s\n", said)
+    assert "<h2>Events</h2>" in Path("dtcore-demo/report.html").read_text()
     assert Image.open("dtcore-demo/overview.png").size == (990, 486)
     assert "<h2>Codewords</h2>" in Path("dtcore-demo/report.html").read_text()
     records = cli.json("predict dtcore-demo/model.dtm dtcore-demo/new")

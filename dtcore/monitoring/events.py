@@ -13,7 +13,7 @@ from dtcore.video.bars import Box
 
 Label: TypeAlias = str | int
 
-_ROUNDING = 1e-3  # seconds; time stamps are no finer
+_ROUNDING = 2e-3  # seconds, in the difference of two rounded times
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,8 @@ from dtcore.video.stream import FrameStream
 
 Thresholds: TypeAlias = float | Mapping[Label, float] | None
 
+_DIGITS = 3  # of a second; the time stamps of many formats are no finer
+
 
 def watch(
     model: Watchable,
@@ -130,11 +132,11 @@ class Watcher:
             raise ValueError(f"neither {run.name} nor the model has a frame rate; give its fps")
         run = replace(run, opened=self.tap(replace(run.opened, fps=rate)))
         with self._observer.open(run) as stream:
-            self._reached = lambda: run.start + stream.seconds_read
+            self._reached = lambda: round(run.start + stream.seconds_read, _DIGITS)
             area = _area(stream, run) if self._observer.locates else None
             try:
                 for time, maps in _on_one_blas_thread(self._observer.maps(stream)):
-                    yield self._update(Moment(run.start + time, maps, area))
+                    yield self._update(Moment(round(run.start + time, _DIGITS), maps, area))
             except ValueError:
                 # Between two gaps, or before a stop, there may be too few frames for a patch.
                 if not (stream.has_ended and (run.is_streamed or self.stopped)):

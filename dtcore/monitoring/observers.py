@@ -25,7 +25,6 @@ from dtcore.recognition.heads.head import Head
 from dtcore.recognition.heads.thresholds import default_thresholds
 from dtcore.support.checks import Array
 from dtcore.video.clip import Video
-from dtcore.video.options import ReadOptions
 from dtcore.video.source import VideoSource
 from dtcore.video.stream import FrameBlock, FrameStream
 
@@ -171,8 +170,7 @@ class _Clips(_Recognition):
 
     def open(self, source: VideoSource) -> AbstractContextManager[FrameStream]:
         """Each transformer brings the clip to its own size and rate."""
-        reader = source.reader or ReadOptions(gray=not self.spec.color)
-        return replace(source, reader=reader).open()
+        return source.open(color=self.spec.color or None)
 
     def maps(self, stream: FrameStream) -> TimedMaps:
         model = copy(self._model).set_params(progress=False, on_error="raise")

@@ -16,6 +16,8 @@ from .lds.texture import DynamicTexture as DynamicTexture
 from .lds.texture import States as States
 from .monitoring.anomalies import AnomalyDetector as AnomalyDetector
 from .monitoring.background import BackgroundSubtractor as BackgroundSubtractor
+from .monitoring.events import Event as Event
+from .monitoring.watching import watch as watch
 from .recognition.annotator import VideoAnnotator as VideoAnnotator
 from .recognition.classifier import VideoClassifier as VideoClassifier
 from .recognition.clustering import VideoClustering as VideoClustering

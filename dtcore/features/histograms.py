@@ -76,13 +76,14 @@ class HistogramEncoder(PatchEncoder):
             return np.asarray(sum(self._count(self._shares(each)) for each in self.blocks(stream)))
 
     def row(self, counts: Array) -> Array:
-        weighted = [
-            (table.weight, table.weighted(cells)) for table, cells in self._by_table(counts)
-        ]
-        histogram = np.concatenate(
-            [cells.ravel() * (w / (cells.sum() or 1)) for w, cells in weighted]
-        )
-        histogram /= histogram.sum()
+        """The row of one clip's counts, or a row for each of several."""
+        parts = []
+        for table, cells in self._by_table(counts):
+            cells = table.weighted(cells).reshape(*counts.shape[:-1], -1)
+            total = cells.sum(axis=-1, keepdims=True)
+            parts.append(cells * (table.weight / np.where(total > 0, total, 1)))
+        histogram = np.concatenate(parts, axis=-1)
+        histogram /= histogram.sum(axis=-1, keepdims=True)
         return np.sqrt(histogram) if self.square_root else histogram
 
     def with_idf_of(self, counts: Array) -> Self:

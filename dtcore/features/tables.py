@@ -38,7 +38,7 @@ class CodewordTable:
 
     def weighted(self, counts: Array) -> Array:
         weights = [each.weight for each in self.descriptors for _ in range(each.n_bins)]
-        return counts * self.idf[:, None] * weights
+        return counts * np.outer(self.idf, weights).astype(np.result_type(counts, np.float32))
 
     def cells_if_grey(self) -> Array:
         """For each cell, the one that its count would be in if the clip had no colour."""

@@ -144,6 +144,7 @@ def _likelihoods(features: Any, n_outputs: int) -> State:
 
 
 def _classifier(state: State) -> State:
+    state["thresholds_"] = None
     head, calibration = (
         state.pop("rule_"),
         build("Softmax", inverse_temperature=state.pop("sharpness_")),
@@ -153,6 +154,7 @@ def _classifier(state: State) -> State:
 
 
 def _annotator(state: State) -> State:
+    state["thresholds_"] = None
     rule, (slope, offset) = state.pop("rule_"), state.pop("line_")
     if kind_of(rule) == "Ridge":
         calibration = build("Sigmoid", slope=slope, offset=offset)

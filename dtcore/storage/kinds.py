@@ -147,10 +147,11 @@ WITH_FEATURES = ON_CLIPS | {
     "features_": TRANSFORMER | sequence(TRANSFORMER.apart("features", "colors")),
     "metric_": part("Metric"), "head_": HEAD | part("ByColor"),
 }
+THRESHOLDS = floats("outputs") | NONE
 define("recognition.classifier.VideoClassifier", **WITH_FEATURES, method=TEXT,
-       classes_=array("outputs"), calibration_=part("Softmax"))
+       classes_=array("outputs"), calibration_=part("Softmax"), thresholds_=THRESHOLDS)
 define("recognition.annotator.VideoAnnotator", **WITH_FEATURES, method=TEXT, n_tag_components=WHOLE,
-       tags_=array("outputs"), calibration_=part("Sigmoid", "Softmax"))
+       tags_=array("outputs"), calibration_=part("Sigmoid", "Softmax"), thresholds_=THRESHOLDS)
 define("recognition.clustering.VideoClustering", **WITH_FEATURES, levels=ANYTHING, method=TEXT,
        hierarchy_=part("Hierarchy"))
 define("recognition.index.VideoIndex", **WITH_FEATURES, ids_=sequence(TEXT | WHOLE, "outputs"),

@@ -96,7 +96,7 @@ class _Problem(NamedTuple):
     scale: Array  # (clips, 1)
     wanted: Array  # the targets less their mean, scaled
     groups: list[Array]  # for each size of group, the clips of those groups, (groups, size)
-    fair: Array  # whether other groups hold any of a clip's outputs, so that it can be predicted
+    fair: Array  # whether other groups hold any of a clip's outputs, or it has none
     bias: Array  # what leaving a group out takes from the mean of each output, scaled
 
     @classmethod
@@ -110,7 +110,7 @@ class _Problem(NamedTuple):
         own = np.zeros((len(sizes), targets.shape[1]))
         np.add.at(own, groups, weights[:, None] * targets)
         others = (own.sum(axis=0) - own)[groups]
-        fair = np.vecdot(targets, others) > 1e-9
+        fair = (np.vecdot(targets, others) > 1e-9) | ~targets.any(axis=1)
         weight_of_others = np.maximum(len(weights) - np.bincount(groups, weights), 1e-9)[
             groups, None
         ]

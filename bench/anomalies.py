@@ -78,12 +78,12 @@ def edits(clip: np.ndarray, during: slice, foreign: np.ndarray) -> Iterator[tupl
         yield name, edited
 
 
-def scenes(data: Path) -> None:
+def scenes(data: Path, seed: int) -> None:
     rows, pasted = {}, {name: read(data / SCENES[name][0], 100) for name in ("fountain", "sea")}
     for scene, (path, n_frames) in SCENES.items():
         video = read(data / path, n_frames)
         n = min(int(0.4 * len(video)), 300)
-        model = dtcore.AnomalyDetector(random_state=0).fit([dtcore.Video(video[:-n], video.fps)])
+        model = dtcore.AnomalyDetector(random_state=seed).fit([dtcore.Video(video[:-n], video.fps)])
         during, y = slice(n // 3, 2 * (n // 3)), np.zeros(n)
         y[during] = 1
         foreign = pasted["sea" if scene == "fountain" else "fountain"].frames
@@ -94,7 +94,7 @@ def scenes(data: Path) -> None:
         rows[scene] = row | {"alarms": np.mean(model.score_frames(video[-n:]) > model.threshold_)}
     names = list(rows["sea"])
     rows["mean"] = {name: np.mean([row[name] for row in rows.values()]) for name in names}
-    print(" " * 10, *(f"{name:>9}" for name in names))
+    print(f"seed {seed:<5}", *(f"{name:>9}" for name in names))
     for scene, row in rows.items():
         print(f"{scene:10}", *(f"{100 * value:9.1f}" for value in row.values()))
 
@@ -125,6 +125,10 @@ if __name__ == "__main__":
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--only", choices=["ped2", "scenes", "speed"])
     options = parser.parse_args()
-    parts = {"ped2": lambda data: ped2(data, options.seeds), "scenes": scenes, "speed": speed}
-    for name in [options.only] if options.only else parts:
-        parts[name](options.data)
+    if options.only in (None, "ped2"):
+        ped2(options.data, options.seeds)
+    if options.only in (None, "scenes"):
+        for seed in range(options.seeds):
+            scenes(options.data, seed)
+    if options.only in (None, "speed"):
+        speed(options.data)

@@ -38,7 +38,9 @@ def run(folder: Path, jobs: int, seed: int) -> list[tuple[str, str]]:
     clips, labels = [folder / name for name in _CLIPS], list(_CLIPS.values())
 
     note("Training and testing, without colour")
-    classifier = dtcore.VideoClassifier(n_jobs=jobs, random_state=seed).fit(clips, labels)
+    grey = dtcore.VideoReader(gray=True)  # the simulated colours would give the answers away
+    classifier = dtcore.VideoClassifier(reader=grey, n_jobs=jobs, random_state=seed)
+    classifier.fit(clips, labels)
     dtcore.save(classifier, folder / "model.dtm")
     guesses = classifier.predict([folder / name for name in _NEW])
     evaluation = dtcore.evaluate(classifier, clips, labels, folds=2, random_state=seed)

@@ -69,7 +69,7 @@ class AnomalySettings:
     n_patches: int = 10_000
     n_regions: int = 9
     n_region_textures: int = 8
-    n_textures: int = 16
+    n_textures: int = 24
     n_states: int = 6
     hem_steps: int = 10
     tolerance: float = 3e-3

@@ -8,6 +8,7 @@
 The last covers the first two in principle, but spreads its attention over every direction.
 """
 
+import math
 from dataclasses import dataclass
 from typing import Self
 
@@ -19,9 +20,21 @@ from dtcore.support.checks import Array
 
 
 def moments_of(values: Array) -> Array:
-    """The sums of products of (1, *values) over time: (T, h, w, d) to (h, w, 1 + d, 1 + d)."""
+    """The sums of products of (1, *values) over time: (T, h, w, d) to (h, w, pairs).
+
+    Training holds a dozen of these, so only the lower triangle of each cell's matrix is kept.
+    """
     rows = np.moveaxis(np.insert(values.astype(float), 0, 1, axis=-1), 0, -2)
-    return rows.mT @ rows
+    return (rows.mT @ rows)[..., *np.tril_indices(rows.shape[-1])]
+
+
+def _as_matrices(triangles: Array) -> Array:
+    """Symmetric matrices from their lower triangles."""
+    size = math.isqrt(2 * triangles.shape[-1])
+    rows, columns = np.tril_indices(size)
+    matrices = np.empty((*triangles.shape[:-1], size, size))
+    matrices[..., rows, columns] = matrices[..., columns, rows] = triangles
+    return matrices
 
 
 @dataclass(frozen=True)
@@ -41,7 +54,7 @@ class Places:
     @classmethod
     def of(cls, moments: Array) -> Self:
         """From the `moments_of` normal footage."""
-        moments = moments / moments[..., :1, :1]
+        moments = _as_matrices(moments / moments[..., :1])
         mean = moments[..., 0, 1:]
         covariance = moments[..., 1:, 1:] - mean[..., None] * mean[..., None, :]
         covariance = gaussian_filter(covariance, SETTINGS.neighbourhood, axes=(0, 1))

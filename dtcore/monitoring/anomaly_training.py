@@ -75,11 +75,12 @@ def _learn_places(
     """The places of all the footage, and for each fold those of the footage without its frames."""
     moments: dict[range, Array] = defaultdict(lambda: np.zeros(()))
     for _, parts in footage.map(partial(_moments, describer, folds), "Learning places"):
-        for shared, part in parts.items():
-            moments[shared] = moments[shared] + part
+        for shared in list(parts):  # each is freed as it is added, since moments are large
+            moments[shared] = moments[shared] + parts.pop(shared)
 
     def without(fold: int | None) -> Places:
-        return Places.of(np.sum([m for shared, m in moments.items() if fold not in shared], axis=0))
+        kept = (each for shared, each in moments.items() if fold not in shared)
+        return Places.of(sum(kept, np.zeros(())))
 
     return without(None), [without(fold) for fold in range(SETTINGS.n_folds)]
 

@@ -189,6 +189,7 @@ def test_training_memory_does_not_grow_with_the_footage():
         tracemalloc.stop()
         return most
 
+    fitted([road(60, 0)], n_jobs=1)  # so that imports are not counted
     assert peak(1, road(800, 0)) < 1.1 * peak(1, road(200, 0))
     assert peak(16, road(20, 0)) < 1.2 * peak(8, road(20, 0))
 

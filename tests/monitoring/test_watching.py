@@ -1,3 +1,4 @@
+import gc
 import tracemalloc
 from copy import copy
 from dataclasses import replace
@@ -209,6 +210,7 @@ def test_memory_is_flat(tagger, camera):
     def frames():
         for i, frame in enumerate(islice(cycle(camera[:, 48:64, 64:80]), 3601)):
             if i in (1200, 3600):
+                gc.collect()  # empties Python's free lists, whose size depends on earlier tests
                 used.append(tracemalloc.get_traced_memory()[0])
             yield frame
 

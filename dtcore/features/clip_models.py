@@ -59,12 +59,6 @@ class ClipModelConfig:
     def scale(self) -> Scale:
         return Scale(self.patches, self.budget)
 
-    def learn(self, stream: FrameStream) -> Mixture:
-        """`learn_clip` for this scale alone."""
-        (mixture,) = learn_clip([self], stream).mixtures
-        assert mixture  # a clip with no patch at its first scale is refused
-        return mixture
-
 
 class PatchSample:
     """Up to `n_patches` patches, drawn evenly from blocks that are given one after another."""

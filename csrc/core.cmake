@@ -20,7 +20,7 @@ find_package(Threads REQUIRED)
 set(core_root ${CMAKE_CURRENT_LIST_DIR})
 file(GLOB core_sources CONFIGURE_DEPENDS
   ${core_root}/support/*.cpp ${core_root}/lds/*.cpp ${core_root}/sparse/*.cpp
-  ${core_root}/patches/*.cpp ${core_root}/background/*.cpp)
+  ${core_root}/patches/*.cpp ${core_root}/background/*.cpp ${core_root}/restoration/*.cpp)
 
 if(DTCORE_SANITIZE)
   add_compile_options(-fsanitize=${DTCORE_SANITIZE} -fno-sanitize-recover=all -g1)

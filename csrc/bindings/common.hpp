@@ -31,5 +31,6 @@ void bind_lds_states(py::module_& module);
 void bind_lds_learning(py::module_& module);
 void bind_sparse(py::module_& module);
 void bind_background(py::module_& module);
+void bind_restoration(py::module_& module);
 
 }  // namespace dtcore

@@ -36,4 +36,5 @@ PYBIND11_MODULE(DTCORE_MODULE, module) {
   dtcore::bind_lds_learning(module);
   dtcore::bind_sparse(module);
   dtcore::bind_background(module);
+  dtcore::bind_restoration(module);
 }

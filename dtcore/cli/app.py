@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 import dtcore
-from dtcore.cli import demo, foreground, generate, info, learn, predict, segment, watch
+from dtcore.cli import demo, foreground, info, learn, predict, restore, segment, synthesize, watch
 from dtcore.cli.options import with_groups
 from dtcore.cli.printing import note
 from dtcore.video.damage import warning_once
@@ -25,7 +25,7 @@ for panel, commands in {
         learn.add,
     ),
     "A camera": (watch.watch,),
-    "One video": (segment.segment, foreground.foreground, generate.synthesize, generate.restore),
+    "One video": (segment.segment, foreground.foreground, synthesize.synthesize, restore.restore),
 }.items():
     for command in commands:
         app.command(rich_help_panel=panel)(with_groups(command))

@@ -44,6 +44,9 @@ Video = Annotated[Path, Argument(metavar="VIDEO", help="A video, a stack or a fo
 Videos = Annotated[
     list[Path], Argument(metavar="VIDEO...", help="Videos, folders of them, or CSV files of them.")
 ]
+Output = Annotated[
+    Path, Option("--output", "-o", metavar="OUT", help="A video; .tif and .npy keep exact values.")
+]
 Json = Annotated[bool, Option("--json", help="Print the results as JSON.")]
 Report = Annotated[
     Path | None, Option(metavar="FILE.html", help="Write a page of moving pictures.")

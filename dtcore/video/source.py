@@ -14,13 +14,14 @@ from dtcore.support.checks import Array
 from dtcore.support.resources import thread_count
 from dtcore.video.backends.formats import open_recording
 from dtcore.video.backends.images import frame_files
-from dtcore.video.backends.recording import Recording
+from dtcore.video.backends.recording import RawFrames, Recording
 from dtcore.video.backends.selection import Option, Selection
 from dtcore.video.clip import Video, check_frames
 from dtcore.video.damage import DamageWarner
+from dtcore.video.look import Look
 from dtcore.video.options import ReadOptions
 from dtcore.video.stream import FrameStream, errors_naming
-from dtcore.video.timing import is_steady
+from dtcore.video.timing import StampLog, is_steady
 
 #: A path, a `Video`, an array (T, H, W) or (T, H, W, 3), or an iterator of frames.
 VideoLike: TypeAlias = str | os.PathLike[str] | Video | np.ndarray | Iterator[np.ndarray]
@@ -46,6 +47,8 @@ class VideoSource:
         For the decoder, and for the work on its frames.
     on_damage
         Is told of damage by each pass that meets it. By default it warns, the first time.
+    stamps
+        Of the frames that passes over a file have read, so that a writer can keep them.
     """
 
     name: str
@@ -53,6 +56,7 @@ class VideoSource:
     reader: ReadOptions | None
     threads: int
     on_damage: Callable[[str], None] = field(default_factory=DamageWarner)
+    stamps: StampLog = field(default_factory=StampLog, init=False)
 
     @contextmanager
     def open(
@@ -104,6 +108,14 @@ class VideoSource:
                 for _ in rehearsal.times():
                     check(rehearsal.n_read)
 
+    def look(self) -> Look:
+        """The pixel aspect, colour tags and depth of the frames that the reader gives."""
+        if not self.is_file:
+            return Look()
+        with self.recording() as (recording, reader):
+            kept = reader.crop[2:] if reader.crop else recording.shape[:2]
+            return recording.look.resized(kept, reader.size or kept)
+
     def uneven_times(self) -> Array | None:
         """The time of each frame of a file whose rate varies, and otherwise None."""
         if not self.is_file:
@@ -154,12 +166,20 @@ class VideoSource:
             with errors_naming(self.name, Exception):
                 recording = files.enter_context(open_recording(content, self.threads, selection))
                 selection.check_used()
-            return recording, self.reader or ReadOptions()
+            return self._noting_stamps(recording), self.reader or ReadOptions()
         if isinstance(content, Iterator):
             with errors_naming(self.name, ValueError):
                 return Recording.of_iterator(content), AS_STORED
         video = content if isinstance(content, Video) else Video(check_frames(content, self.name))
         return Recording.of_video(video), AS_STORED
+
+    def _noting_stamps(self, recording: Recording) -> Recording:
+        def frames(start: int) -> RawFrames:
+            raw = recording.frames(start)
+            is_as_read = start == (self.reader.start if self.reader else 0)
+            return self.stamps.noting(raw, recording.fps) if recording.fps and is_as_read else raw
+
+        return replace(recording, frames=frames)
 
 
 def open_video(

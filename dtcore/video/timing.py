@@ -1,6 +1,7 @@
 """From the time stamps that a recording carries to a steady clock, and from one rate to another."""
 
 import math
+from array import array
 from collections.abc import Iterator
 from typing import Any, TypeAlias
 
@@ -14,6 +15,39 @@ from dtcore.video.backends.recording import RawFrames
 TimedFrames: TypeAlias = Iterator[tuple[float, Any]]
 
 _SAME_RATE = 0.02  # rates this close, such as 29.97 and 30, are not worth a dropped frame
+_ROUNDING = 0.0011  # seconds; Matroska rounds stamps to a thousandth
+
+
+class StampLog:
+    """The stamps of a video's frames, as far as any pass has come.
+
+    While frames keep to the rate, only their number is kept. After that each takes 8 bytes.
+    """
+
+    def __init__(self) -> None:
+        self._first, self._period, self._n_even = 0.0, 0.0, 0
+        self._rest = array("d")
+
+    def __len__(self) -> int:
+        return self._n_even + len(self._rest)
+
+    def __getitem__(self, i: int) -> float | None:
+        if i < self._n_even:
+            return self._first + i * self._period
+        return None if math.isnan(stamp := self._rest[i - self._n_even]) else stamp
+
+    def noting(self, frames: RawFrames, fps: float) -> RawFrames:
+        """Passes on the frames of one pass."""
+        for i, (stamp, frame) in enumerate(frames):
+            if i == 0:
+                self._first, self._period = stamp or 0.0, 1 / fps
+            if i == len(self):
+                is_even = stamp is None or abs(stamp - self._first - i / fps) < _ROUNDING
+                if is_even and not self._rest:
+                    self._n_even = i + 1
+                else:
+                    self._rest.append(math.nan if stamp is None else stamp)
+            yield stamp, frame
 
 
 def is_same_rate(fps: float, wanted: float) -> bool:

@@ -118,10 +118,10 @@ def test_a_dim_start_does_not_burn_out_what_follows(tmp_path, as_given):
     assert_allclose(read_video(tmp_path / "a.mp4").frames[:, 8, 8], [4, 4, 100, 200], atol=2)
 
 
-@pytest.mark.parametrize("suffix", ["mp4", "mkv", "webm", "avi", "tif"])
+@pytest.mark.parametrize("suffix", ["mp4", "mkv", "webm", "avi", "gif", "tif"])
 def test_a_variable_rate_is_kept_or_averaged(encode, tmp_path, numbered, suffix):
     ticks = np.r_[0:30, 30:120:3]
     write_video(path := tmp_path / f"b.{suffix}", encode("a.mkv", numbered, "ffv1", times=ticks))
-    expected = np.arange(60) / 15 if suffix in ("avi", "tif") else ticks / 30
+    expected = np.arange(60) / 15 if suffix == "tif" else ticks / 30
     with open_video(path).open() as stream:
         assert_allclose(list(stream.times()), expected, atol=0.01)

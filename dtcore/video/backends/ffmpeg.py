@@ -1,7 +1,8 @@
 """Compressed video: opening it with FFmpeg, and finding its rate and its frames' times."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
@@ -9,11 +10,13 @@ from typing import Any
 
 import av
 import numpy as np
+from av.video.reformatter import ColorRange
 
 from dtcore.video.backends.decoding import UNKNOWN_AVI_LENGTH, Decoder, format_name
 from dtcore.video.backends.pictures import Picture, PictureConverter
 from dtcore.video.backends.recording import RawFrames, Recording
 from dtcore.video.backends.selection import Selection
+from dtcore.video.look import Look
 
 #: Demuxers of files that hold their own pictures. Playlists and patterns, which name other files,
 #: are left out, and so are demuxers that take text or any bytes at all for video.
@@ -33,14 +36,16 @@ _LONGEST_BROADCAST_PAUSE, _LONGEST_PAUSE = 60.0, 3000.0
 
 @contextmanager
 def open_recording(path: Path, threads: int, selection: Selection) -> Iterator[Recording]:
+    with open_container(path) as container:
+        yield replace(recording_of(container, threads), scan_stamps=partial(_packet_stamps, path))
+
+
+def open_container(path: Path) -> Any:
+    """A local file as a PyAV container, which the caller closes."""
     try:
-        container = av.open(
-            f"file:{path}", container_options=_FILE_OPTIONS, metadata_errors="replace"
-        )
+        return av.open(f"file:{path}", container_options=_FILE_OPTIONS, metadata_errors="replace")
     except av.FFmpegError as error:
         raise ValueError("it is truncated, or not a video in a known format") from error
-    with container:
-        yield recording_of(container, threads)
 
 
 def recording_of(container: Any, threads: int) -> Recording:
@@ -74,7 +79,33 @@ def recording_of(container: Any, threads: int) -> Recording:
         converter=partial(PictureConverter, picture),
         damage=decoder.damage,
         longest_pause=_LONGEST_BROADCAST_PAUSE if may_jump else _LONGEST_PAUSE,
+        clock_may_jump=bool(may_jump),
+        look=_look(stream, first, picture),
+        has_sound=bool(container.streams.audio),
     )
+
+
+def _look(stream: Any, frame: av.VideoFrame, picture: Picture) -> Look:
+    aspect = float(stream.sample_aspect_ratio or stream.codec_context.sample_aspect_ratio or 1)
+    look = Look(
+        pixel_aspect=1 / aspect if picture.transposed else aspect,
+        primaries=frame.color_primaries or Look.primaries,  # 0 is reserved
+        transfer=frame.color_trc or Look.transfer,
+        depth=picture.depth,
+    )
+    if frame.format.is_rgb or frame.format.has_palette or not picture.color:
+        return look  # it has no YUV for a matrix and a range to describe
+    return replace(look, matrix=frame.colorspace, full_range=frame.color_range == ColorRange.JPEG)
+
+
+def _packet_stamps(path: Path) -> list[float]:
+    stamps = []
+    with open_container(path) as container, suppress(av.FFmpegError, IndexError):
+        stream, by_dts = _video_stream(container), format_name(container) in _DECODING_TIMES_ONLY
+        for packet in container.demux(stream):
+            if packet.size and (stamp := packet.dts if by_dts else packet.pts) is not None:
+                stamps.append(float(stamp * stream.time_base))
+    return stamps
 
 
 def _video_stream(container: Any) -> Any:

@@ -10,6 +10,7 @@ import numpy as np
 from dtcore.support.checks import Array
 from dtcore.video.clip import Video, check_frames
 from dtcore.video.framing import Framing
+from dtcore.video.look import Look
 
 #: Pairs of a time stamp in seconds, if the frame has one, and a frame in the backend's own form.
 RawFrames: TypeAlias = Iterator[tuple[float | None, Any]]
@@ -47,6 +48,10 @@ class Recording:
         `frames` adds the first damage that it passes, in words that follow "is damaged".
     longest_pause
         A step between time stamps of more seconds than this is a clock that was reset.
+    clock_may_jump
+        Whether the format allows for such resets, as those for broadcasting do.
+    scan_stamps
+        Gives the frames' stamps, roughly and in any order, without decoding.
     """
 
     shape: tuple[int, ...]
@@ -60,6 +65,10 @@ class Recording:
     failures: type[Exception] = Exception
     damage: list[str] = field(default_factory=list)
     longest_pause: float = np.inf
+    clock_may_jump: bool = False
+    scan_stamps: Callable[[], list[float]] | None = None
+    look: Look = field(default_factory=Look)
+    has_sound: bool = False
 
     @classmethod
     def of_video(cls, video: Video) -> Self:

@@ -1,4 +1,4 @@
-"""The commands that turn one video into another."""
+"""The command that makes more of a video."""
 
 from collections.abc import Iterator
 from enum import StrEnum
@@ -10,14 +10,10 @@ from typer import Argument, Option
 
 import dtcore
 from dtcore.cli.files import check_output, video_suffixes
-from dtcore.cli.options import Jobs, Reading, Seed, Video, given
+from dtcore.cli.options import Jobs, Output, Reading, Seed, given
 from dtcore.cli.printing import note
 from dtcore.cli.tasks import load_model
 from dtcore.plots.text import counted
-
-Output = Annotated[
-    Path, Option("--output", "-o", metavar="OUT", help="A video; .tif and .npy keep exact values.")
-]
 
 
 class Method(StrEnum):
@@ -77,43 +73,6 @@ def synthesize(
     white = _white_for(output, dtcore.Video(model.frames_, white=model.white_), reading)
     dtcore.write_video(output, made(), model.fps_, white=white)
     note(f"Wrote {counted(frames, 'frame')} to {output}")
-
-
-def restore(
-    video: Video,
-    output: Output,
-    *,
-    occlusions: Annotated[
-        bool, Option("--occlusions", help="Remove what hides the texture, instead of noise.")
-    ] = False,
-    sigma: Annotated[
-        float | None,
-        Option(
-            min=0,
-            metavar="VALUE",
-            help="The noise's standard deviation in pixel values; by default estimated. "
-            "With --occlusions, both are removed.",
-        ),
-    ] = None,
-    reading: Reading,
-    jobs: Jobs = -1,
-) -> None:
-    """Remove noise or occlusions from a video."""
-    from dtcore.video.source import open_video
-    from dtcore.video.writer import write_source
-
-    check_output(output, [video], video_suffixes())
-    source = open_video(video, reading.reader(as_stored=True), n_jobs=jobs)
-    clip = source.read()
-    frames = clip.frames
-    if occlusions:
-        frames, hidden = dtcore.remove_occlusions(frames, n_jobs=jobs)
-        note(f"Filled in {hidden.mean():.2%} of the pixels")
-    if sigma is not None or not occlusions:
-        frames = dtcore.denoise(frames, sigma, n_jobs=jobs)
-    white, times = _white_for(output, clip, reading), source.uneven_times()
-    write_source(output, open_video(frames), clip.fps, white, times=times, n_frames=len(frames))
-    note(f"Wrote {output}")
 
 
 def _white_for(output: Path, clip: "dtcore.Video", reading: Reading) -> float:

@@ -47,6 +47,7 @@ py::array_t<Pixel> filter_clip(const py::array_t<Pixel, py::array::c_style>& fra
 void bind_restoration(py::module_& module) {
   module.attr("BOX_FRAMES") = restoration::kBoxFrames;
   module.def("wiener_filter", &filter_clip<std::uint8_t>);
+  module.def("wiener_filter", &filter_clip<std::uint16_t>);
   module.def("wiener_filter", &filter_clip<float>);
 }
 

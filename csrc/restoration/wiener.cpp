@@ -3,7 +3,6 @@
 #include "restoration/wiener.hpp"
 
 #include <cstdint>
-#include <limits>
 #include <vector>
 
 #include "restoration/plane_filter.hpp"
@@ -168,11 +167,9 @@ class Tile {
         Lanes value{};
         for (int channel = 0; channel < Channels; ++channel)
           value += noise_.mixing[channel * Channels + c] * sums[channel];
-        if constexpr (std::is_integral_v<Pixel>) {
-          constexpr float kTop = std::numeric_limits<Pixel>::max();
-          value = value > 0 ? value : 0;
-          value = (value < kTop ? value : kTop) + 0.5f;
-        }
+        value = value > noise_.limits[0] ? value : noise_.limits[0];
+        value = value < noise_.limits[1] ? value : noise_.limits[1];
+        if constexpr (std::is_integral_v<Pixel>) value += 0.5f;
         store(values[x * Channels + c], __builtin_convertvector(value, Vector<Stored>));
       }
     }
@@ -212,6 +209,8 @@ void wiener_filter(const Pixel* noisy, ClipShape shape, const Noise& noise, Pixe
 }
 
 template void wiener_filter(const std::uint8_t*, ClipShape, const Noise&, std::uint8_t*,
+                            const Workers&);
+template void wiener_filter(const std::uint16_t*, ClipShape, const Noise&, std::uint16_t*,
                             const Workers&);
 template void wiener_filter(const float*, ClipShape, const Noise&, float*, const Workers&);
 

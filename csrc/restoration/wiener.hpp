@@ -40,7 +40,7 @@ struct Noise {
   float limits[2], unclipped[2];
 };
 
-// Both arrays are (frames, height, width, channels). Integers are rounded and held to their range.
+// Both arrays are (frames, height, width, channels). The result is held within the limits.
 template <class Pixel>
 void wiener_filter(const Pixel* noisy, ClipShape shape, const Noise& noise, Pixel* filtered,
                    const Workers& workers);

@@ -26,9 +26,23 @@ if ISA not in AVAILABLE:
 
 # One module holds every part; these names give each its own type stub.
 if TYPE_CHECKING:
-    from dtcore._native import background_core, lds_core, patches_core, restoration_core, sparse_core
+    from dtcore._native import (
+        background_core,
+        lds_core,
+        patches_core,
+        restoration_core,
+        sparse_core,
+    )
 else:
     _core = import_module(f"{__name__}._core_{ISA}")
     background_core = lds_core = patches_core = restoration_core = sparse_core = _core
 
-__all__ = ["AVAILABLE", "ISA", "background_core", "lds_core", "patches_core", "restoration_core", "sparse_core"]
+__all__ = [
+    "AVAILABLE",
+    "ISA",
+    "background_core",
+    "lds_core",
+    "patches_core",
+    "restoration_core",
+    "sparse_core",
+]

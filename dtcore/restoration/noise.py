@@ -1,47 +1,140 @@
-"""The level of white noise in a clip, from the clip alone.
+"""The noise in a clip, from the clip alone: its power in each band, and at each brightness.
 
-Noise has the same variance along every axis, and the signal almost none along some. So the variance
-is measured along the quietest principal axes, in the boxes with the least signal. Axes and boxes
-are chosen on other values than those measured, since otherwise the choice would favour values that
-are small by chance.
+Noise is fresh in every frame, so it is measured at the fast frequencies in time. Water and grass
+have power there too. A band of spatial frequencies is taken for noise on any of four grounds:
+
+1. *It is the finest.* Lenses and codecs leave next to no texture there.
+2. *The spectrum is flat* up to the finest bands. That of texture falls steeply.
+3. *It is even*: as strong in all boxes, and at all speeds. Texture comes and goes. This finds noise
+   that enlargement or a codec has blurred.
+4. *It is faint, and not white.* A codec that removes most of the noise leaves a flicker, which
+   shows a third of the error. Strong flicker is texture.
+
+The strongest such band gives the level. Coarser bands are taken to have as much noise, under their
+texture, and no band more than it shows.
 """
+
+from dataclasses import dataclass
 
 import numpy as np
 
-from dtcore.restoration.settings import DENOISE_SETTINGS
-from dtcore.restoration.tiles import Tiles
+from dtcore.restoration.settings import DenoiseSettings
+from dtcore.restoration.spectra import SIDE, Spectra
 from dtcore.support.checks import Array
 
-
-def noise_level(volume: Array, blocks: list[Tiles], clipped: Array) -> float:
-    """The noise's standard deviation, erring low. `clipped` marks saturated values."""
-    step = -(-len(blocks) // DENOISE_SETTINGS.noise_blocks)
-    floors = [_noise_floor(volume, block, clipped) for block in blocks[::step]]
-    quietest, following = np.reshape([floor for floor in floors if floor], (-1, 2)).T
-    if not len(quietest):
-        return 0.0
-    # Variance that is still falling at the last axes is fine texture, not a floor of noise.
-    flatness = min(1, np.median(quietest / following) / DENOISE_SETTINGS.min_flatness)
-    return float(np.sqrt(np.quantile(quietest, DENOISE_SETTINGS.noise_quantile)) * flatness**4)
+_FX, _FY = np.ogrid[: SIDE // 2, : SIDE // 2]
+_OUTER = np.maximum(_FX, _FY)
+# Rings of spatial frequencies from coarse to fine, and the corner that is fine in both directions.
+_BANDS = np.array([_OUTER == 1, *(k == _OUTER // 2 for k in (1, 2, 3)), np.minimum(_FX, _FY) >= 6])
+_BINS = _BANDS.sum((1, 2))
+_COARSE, _FINE, _CORNER = 1, 3, 4
+_LEAST_BOXES = 12
 
 
-def _noise_floor(volume: Array, block: Tiles, clipped: Array) -> tuple[float, float] | None:
-    """The variance along the quietest eighth of the axes, and along the next eighth."""
-    boxes = block.cut(volume).astype(float)
-    size, split = boxes.shape[3], int(np.argmax(boxes.shape[:3]))
-    train, test = (half.reshape(-1, size) for half in np.array_split(boxes, 2, split))
-    usable = np.array_split(block.cut(clipped).mean(3) < 0.1, 2, split)[1].ravel()
-    test = test[usable & (np.ptp(test, axis=1) > 0)]
-    if size < 8 or len(test) < 16:
-        return None
-    # Among axes whose variances differ only by sampling error, a roughness term ranks the roughest
-    # as the quietest, because video has the least signal at high frequencies.
-    units = np.eye(size).reshape(size, *block.shape)
-    steps = np.hstack([np.diff(units, axis=axis).reshape(size, -1) for axis in (1, 2, 3)])
-    scatter = train.T @ train
-    sampling_error = np.median(np.linalg.eigvalsh(scatter)) * np.sqrt(size / len(train)) / 2
-    energy = (test @ np.linalg.eigh(scatter - sampling_error * steps @ steps.T)[1]) ** 2
-    n = size // 8
-    calm = energy[np.argsort(energy[:, 2 * n :].sum(1))[: len(test) // 4]]
-    quietest, following = calm[:, :n].mean(), calm[:, n : 2 * n].mean()
-    return (quietest, following) if following > 0 else None
+@dataclass(frozen=True)
+class Noise:
+    """The noise of one clip. Variances are in the square of its pixels' units.
+
+    Attributes
+    ----------
+    spectrum : (channels, 8, 8)
+        The variance to filter out, by frequency in x and y. White noise has it all equal.
+    shown : (channels, 8, 8)
+        As much of that as the clip shows. The rest is the error that a codec hides.
+    brightness, factors
+        A curve of the factor on those variances, by the mean pixel value.
+    """
+
+    spectrum: Array
+    shown: Array
+    brightness: Array
+    factors: Array
+
+    @classmethod
+    def white(cls, sigma: float, channels: int) -> "Noise":
+        spectrum = np.full((channels, *_OUTER.shape), sigma**2)
+        return cls(spectrum, spectrum, np.zeros(1), np.ones(1))
+
+    @property
+    def variance(self) -> float:
+        """That of one pixel value, at the usual brightness."""
+        return float(self.shown.mean())
+
+    def factor_at(self, brightness: Array | float) -> Array:
+        return np.interp(brightness, self.brightness, self.factors)
+
+
+def measure_noise(spectra: Spectra, settings: DenoiseSettings) -> Noise:
+    """The noise that a sample of boxes shows."""
+    powers, brightness, clipped, span, _ = spectra
+    speeds = np.stack([powers[:, :, 1], (powers[:, :, 2] + powers[:, :, 3]) / 2], 2)
+    # Boxes that are burnt out or painted flat, such as black bars, say nothing about noise.
+    is_alive = speeds[:, 0, 1].mean((1, 2)) > (settings.least_noise * span) ** 2
+    usable = is_alive & (clipped < settings.most_clipped)
+    if usable.sum() < _LEAST_BOXES:
+        return Noise.white(0, powers.shape[1])
+    speeds, brightness, clipped = speeds[usable], brightness[usable], clipped[usable]
+    # Clipping a share p of Gaussian values leaves about (1 - p)^1.5 of their variance.
+    speeds /= ((1 - clipped) ** 1.5)[:, None, None, None, None]
+    bands = np.tensordot(speeds, _BANDS / _BINS[:, None, None], [(3, 4), (1, 2)]) + 1e-30
+
+    knots, factors = _by_brightness(bands[:, 0, 1, _FINE], brightness, settings)
+    relative = np.interp(brightness, knots, factors)
+    shown = np.median(speeds[:, :, 1] / relative[:, None, None, None], axis=0)
+    levels = np.array(
+        [_levels(each / relative[:, None, None], span, settings) for each in bands.swapaxes(0, 1)]
+    )
+    certain, faint = (each[:, None, None] ** 2 for each in levels.T)
+    spectrum = np.maximum(np.minimum(certain, settings.headroom * shown), faint)
+    return Noise(spectrum, np.minimum(spectrum, shown), knots, factors)
+
+
+def _levels(bands: Array, span: float, settings: DenoiseSettings) -> tuple[float, float]:
+    """The level on the first three grounds, and on the fourth, from (boxes, speeds, bands)."""
+    calm, low, middle, high = np.sqrt(np.quantile(bands[:, 1], [0.1, 0.3, 0.5, 0.7], axis=0))
+    finest = low[_CORNER]
+    flat = high[_FINE] * _ramp(high[_FINE] / high[_COARSE], settings.flat)
+
+    slower = np.sqrt(np.median(bands[:, 0], axis=0)) / middle
+    trust = _evenness(calm, middle, _BINS, settings) * _ramp(slower, settings.steady)
+    even = settings.even_gain * np.max((calm * np.exp(_chance_spread(_BINS)) * trust)[:_FINE])
+
+    flicker, peak = middle[_COARSE], settings.faint_peak * span
+    faint = settings.faint_gain * flicker * peak**2 / (peak**2 + flicker**2)
+    faint *= 1 - _ramp(calm[_CORNER] / calm[_COARSE], settings.white)
+    return max(finest, flat, even), float(faint)
+
+
+def _by_brightness(
+    fine: Array, brightness: Array, settings: DenoiseSettings
+) -> tuple[Array, Array]:
+    """How the power in a fine band grows with brightness, where that explains how it varies."""
+    edges = np.linspace(brightness.min(), brightness.max(), settings.brightness_steps + 1)
+    steps = np.digitize(brightness, edges[1:-1])
+    groups = [steps == step for step in np.flatnonzero(np.bincount(steps) >= _LEAST_BOXES)]
+    if len(groups) < 2:
+        return np.zeros(1), np.ones(1)
+    knots = np.array([np.median(brightness[group]) for group in groups])
+    factors = np.ones(len(groups))
+    typical = np.median(fine)
+    for i, group in enumerate(groups):
+        # A group whose power is uneven holds texture, which may well be brighter than the rest.
+        calm, middle = np.sqrt(np.quantile(fine[group], [0.1, 0.5]))
+        factors[i] = (middle**2 / typical) ** _evenness(calm, middle, _BINS[_FINE], settings)
+    return knots, factors
+
+
+def _evenness(calm: Array, middle: Array, bins: Array, settings: DenoiseSettings) -> Array:
+    """From 0 to 1: how nearly chance alone explains the gap from the 10% quantile to the median."""
+    excess = np.log(middle / calm) ** 2 - _chance_spread(bins) ** 2
+    return _ramp(np.sqrt(np.maximum(excess, 0)), settings.even)
+
+
+def _chance_spread(bins: Array) -> Array:
+    """The log of that ratio for Gaussian noise, in a band with this many spatial frequencies."""
+    return 1 / np.sqrt(8 * bins)
+
+
+def _ramp(value: Array, ends: tuple[float, float]) -> Array:
+    """0 at the first of `ends` and 1 at the second."""
+    return np.clip((value - ends[0]) / (ends[1] - ends[0]), 0, 1)

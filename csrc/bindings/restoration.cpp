@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "bindings/common.hpp"
+#include "restoration/membrane.hpp"
 #include "restoration/wiener.hpp"
 
 namespace dtcore {
@@ -42,9 +43,22 @@ py::array_t<Pixel> filter_clip(const py::array_t<Pixel, py::array::c_style>& fra
   return filtered;
 }
 
+Array<float> spread(const Array<float>& values, const Array<bool>& known) {
+  require_shape(values, {-1, -1, -1}, "values");
+  require_shape(known, {values.shape(0), values.shape(1)}, "known");
+  Array<float> result(Shape(values.shape(), values.shape() + 3), values.data());
+  float* out = result.mutable_data();
+  {
+    py::gil_scoped_release release;
+    restoration::membrane(out, known.data(), values.shape(0), values.shape(1), values.shape(2));
+  }
+  return result;
+}
+
 }  // namespace
 
 void bind_restoration(py::module_& module) {
+  module.def("membrane", &spread);
   module.attr("BOX_FRAMES") = restoration::kBoxFrames;
   module.def("wiener_filter", &filter_clip<std::uint8_t>);
   module.def("wiener_filter", &filter_clip<std::uint16_t>);

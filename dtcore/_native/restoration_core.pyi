@@ -2,6 +2,7 @@ from dtcore.support.checks import Array
 
 BOX_FRAMES: int
 
+def membrane(values: Array, known: Array, /) -> Array: ...
 def wiener_filter(
     frames: Array,
     mixing: Array,

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from dtcore._native import background_core as core
 from dtcore.monitoring.background_model import BackgroundModel
-from dtcore.monitoring.background_regions import find_regions, trimmed
+from dtcore.monitoring.background_regions import trimmed
 from dtcore.monitoring.background_settings import BackgroundSettings
 from dtcore.support.checks import Array, check_float, check_int, check_real_array
 from dtcore.support.resources import thread_count
@@ -87,25 +87,16 @@ class BackgroundSubtractor:
         model = self._model
         if not learn and model is None:
             raise ValueError("learn=False needs a background, but no frame has been learned yet")
-        if model is None or (learn and model.lost >= model.settings.warm_up):
+        if model is None or (learn and model.is_lost):
             size = math.ceil(height / factor), math.ceil(width / factor)
             model = self._model = BackgroundModel.empty(*size, self._settings)
             self._frame_shape = pixels.shape
 
-        settings = model.settings
-        scale = model.scale or max(float(pixels.max()), -float(pixels.min()))
-        seen = model.judge(core.shrink(pixels, factor, scale or 1, threads), threads)
-        objects = ghosts = np.zeros(seen.surprise.shape, bool)
-        if model.age >= settings.warm_up:
-            objects, ghosts = find_regions(
-                seen.surprise, seen.excused, seen.looks, seen.usual, self.threshold, settings
-            )
-        if learn:
-            model.scale = scale
-            model.learn(seen, objects, ghosts, self.history, threads)
+        history = self.history if learn else None
+        objects, seen = model.step(pixels, factor, self.threshold, history, threads)
         if not objects.any():
             return np.zeros((height, width), bool)
-        plane = trimmed(objects, seen.looks, seen.usual, settings)
+        plane = trimmed(objects, seen.looks, seen.usual, model.settings)
         return core.enlarge(plane, height, width, factor)
 
     def _checked(self, frame: ArrayLike) -> Array:
@@ -122,8 +113,7 @@ class BackgroundSubtractor:
                 f"frame has shape {pixels.shape}, but those before it had {self._frame_shape}; "
                 "use a new BackgroundSubtractor for each video"
             )
-        is_native = pixels.dtype in (np.uint8, np.uint16, np.float32)
-        return np.ascontiguousarray(pixels, None if is_native else np.float64)
+        return pixels
 
     def __repr__(self) -> str:
         options = f"history={self.history}, threshold={self.threshold}, max_side={self.max_side}"

@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from dtcore._native import background_core as core
-from dtcore.monitoring.background_regions import box_blur, grown
+from dtcore.monitoring.background_regions import box_blur, find_regions, grown
 from dtcore.monitoring.background_settings import BackgroundSettings
 from dtcore.support.checks import Array
 
@@ -68,6 +68,29 @@ class BackgroundModel:
     def contrast(self) -> float:
         least = self.settings.least_contrast * abs(self.level)
         return max(float(self.variances[0]) ** 0.5, least, _LEAST_CONTRAST)
+
+    @property
+    def is_lost(self) -> bool:
+        """Whether the scene has been replaced, so that a new model should start."""
+        return self.lost >= self.settings.warm_up
+
+    def step(
+        self, pixels: Array, factor: int, threshold: float, history: int | None, threads: int
+    ) -> tuple[Array, Judgement]:
+        """The objects in a frame, shrunk by `factor`. With a `history`, the rest is learned."""
+        is_native = pixels.dtype in (np.uint8, np.uint16, np.float32)
+        pixels = np.ascontiguousarray(pixels, None if is_native else np.float64)
+        scale = self.scale or max(float(pixels.max()), -float(pixels.min()))
+        seen = self.judge(core.shrink(pixels, factor, scale or 1, threads), threads)
+        objects = ghosts = np.zeros(seen.surprise.shape, bool)
+        if self.age >= self.settings.warm_up:
+            objects, ghosts = find_regions(
+                seen.surprise, seen.excused, seen.looks, seen.usual, threshold, self.settings
+            )
+        if history:
+            self.scale = scale
+            self.learn(seen, objects, ghosts, history, threads)
+        return objects, seen
 
     def judge(self, planes: Array, threads: int) -> Judgement:
         """Compares brightness and colours (3, h, w) with the background, which is not changed."""

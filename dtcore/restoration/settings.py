@@ -64,32 +64,88 @@ class DenoiseSettings:
 
 @dataclass(frozen=True)
 class OcclusionSettings:
-    """The constants of occlusion detection. `occlusion_detection` defines residual and leakage.
+    """Lengths are in cells: the squares of pixels that the background model sees as one.
 
-    Attributes
-    ----------
-    min_frames : int
-        The frames needed to learn how much each pixel usually changes.
-    thresholds : tuple
-        Each pair is a multiple of a pixel's usual residual, above which candidates are drawn, and a
-        factor on the leakage that those candidates are allowed.
-    max_brief_leakage : float
-        The most leakage for an occluder that stays one or two frames.
-    max_lasting_leakage : float
-        The most leakage for one that stays longer.
-    busy_scene_factor : float
-        A further factor on the allowed leakage, where most candidates belong to the scene.
-    outline_fraction : float
-        The fraction of an occluder's median residual at which its outline is drawn.
+    `sightings.py` defines contrast, halo, jump and rim, and `tracks.py` how they are judged.
     """
 
+    #: The fewest frames from which a background can be learned.
     min_frames: int = 8
-    thresholds: tuple[tuple[float, float], ...] = ((1, 0.6), (1.7, 1), (3, 1))
-    max_brief_leakage: float = 0.22
-    max_lasting_leakage: float = 0.5
-    busy_scene_factor: float = 1 / 3
-    outline_fraction: float = 0.3
+    #: The most cells along the longer side, by default, and the cells across the thinnest occluder.
+    grid: int = 192
+    thinnest: int = 4
+    #: The frames that are learned ahead, so that the first frames can be judged too.
+    rehearsal: int = 100
+
+    # Sightings
+    #: As in `BackgroundSubtractor`. The threshold is low, since the tracks are judged again.
+    threshold: float = 2.0
+    history: int = 1000
+    #: The frames over which each cell's usual change is taken.
+    memory: int = 100
+    #: An outline is drawn within `rim` of the model's, at this share of the region's median change.
+    outline: float = 0.3
+    rim: int = 2
+    #: The width of the band beyond that, in which the halo is measured.
+    halo: int = 3
+
+    # Tracks
+    #: An occluder's contrast is this many times the usual, and its halo below this share of it.
+    least_contrast: float = 3.0
+    most_halo: float = 0.12
+    #: What passes lasts this many frames, and its jump is this many times the usual.
+    least_frames: int = 5
+    least_jump: float = 6.0
+    #: It goes this many times its width, or less if it touches the edge of the picture.
+    travel: float = 2.0
+    travel_from_edge: float = 1.25
+    #: A shorter track is allowed less of a halo, and a longer one needs less contrast and jump.
+    sure_frames: int = 50
+    #: What appears at once has this share of its full area in its first frame and its last.
+    sudden_share: float = 0.6
+    #: Its rim, plus `rim_doubt` of the usual jump, is below `most_rim` of its jump.
+    rim_doubt: float = 0.4
+    most_rim: float = 0.06
+    #: It is a lamp if it does so this many times, within `same_place` of one spot.
+    blinks: int = 3
+    same_place: float = 0.75
+    #: Sudden tracks are compared with at least this many others, and one track holds at most this
+    #: many sightings before it is judged.
+    remembered: int = 200
+    most_sightings: int = 1000
+
+    #: Masks grow by this share of the shorter side, in whole pixels, to cover blurred edges.
+    margin: float = 0.017
 
 
-DENOISE_SETTINGS = DenoiseSettings()
-OCCLUSION_SETTINGS = OcclusionSettings()
+@dataclass(frozen=True)
+class FillSettings:
+    """The constants of filling holes. Lengths are in pixels."""
+
+    #: A hole shows what its place showed this many frames before, unless that many would take more
+    #: than `delay_bytes`.
+    delay: int = 48
+    least_delay: int = 12
+    delay_bytes: int = 2**27
+    #: The most frames that are searched for a view of what is hidden at the start.
+    search_frames: int = 1500
+    #: The most of its difference from that replay that a hole keeps from one frame to the next.
+    most_memory: float = 0.9
+
+    #: A hole of which `brief_share` is seen again within `brief` frames is predicted...
+    brief: int = 3
+    brief_share: float = 0.9
+    #: ...by a regression on at most `samples` of the pixels within `reach` of it. Its ridge is the
+    #: energy of this many of them.
+    reach: int = 8
+    samples: int = 2000
+    ridge: float = 3.0
+
+    #: A place that is never seen is only interpolated if no pixel of it lies deeper than this.
+    thin: int = 2
+    #: Otherwise this many places are tried as its donor, each on this many pixels of a few frames.
+    donors: int = 1000
+    donor_samples: int = 200
+    donor_frames: int = 6
+    #: The weight of a donor's difference in roughness, beside the mismatch around the hole.
+    roughness_weight: float = 8.0

@@ -16,7 +16,17 @@ from dtcore.video.backends.frame_names import select_frames
 from dtcore.video.backends.recording import Recording, UnreadableFrame
 from dtcore.video.backends.selection import ChoiceError, Selection
 
-_SUFFIXES = {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".pnm", ".ppm", ".webp", *TIFF_SUFFIXES}
+PICTURE_SUFFIXES = {
+    ".bmp",
+    ".jpeg",
+    ".jpg",
+    ".pgm",
+    ".png",
+    ".pnm",
+    ".ppm",
+    ".webp",
+    *TIFF_SUFFIXES,
+}
 
 
 @contextmanager
@@ -46,7 +56,7 @@ def open_recording(folder: Path, threads: int, selection: Selection) -> Iterator
 
 
 def frame_files(folder: Path) -> list[Path]:
-    return [p for p in entries(folder) if p.suffix.lower() in _SUFFIXES and not p.is_dir()]
+    return [p for p in entries(folder) if p.suffix.lower() in PICTURE_SUFFIXES and not p.is_dir()]
 
 
 def entries(folder: Path) -> list[Path]:

@@ -1,0 +1,157 @@
+"""Filling the holes of a video with moving texture, in constant memory.
+
+Each hole gets a guess from real footage, which is then bent to meet the hole's edge:
+
+- A hole that lasts a few frames is predicted from the frames before and after it.
+- A longer one replays what its place showed a little earlier.
+- A place that is never seen shows a similar place of the same frame.
+"""
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+from itertools import islice
+
+import numpy as np
+from scipy import ndimage
+
+from dtcore._native import restoration_core as core
+from dtcore.monitoring.background_regions import bounds, grown
+from dtcore.restoration.donors import NO_DONOR, choose_donors
+from dtcore.restoration.guesses import predicted, replayed
+from dtcore.restoration.masks import Masks
+from dtcore.restoration.settings import FillSettings
+from dtcore.support.checks import Array
+from dtcore.video.scale import as_pixels
+from dtcore.video.source import VideoSource
+
+Box = tuple[slice, ...]
+Hidden = tuple[Array, Array]  # a frame (H, W, C), and its mask
+
+
+class Filler:
+    """Looks through a source for what its first frames hide, and can then fill it in."""
+
+    def __init__(self, source: VideoSource, masks: Masks) -> None:
+        self._masks, self._settings = masks, FillSettings()
+        with source.open() as stream:
+            views, self._unseen = _first_views(self._pairs(stream), masks.is_fixed, self._settings)
+        if self._unseen.all():
+            raise ValueError(
+                "the mask hides the whole video; it should mark only what is to be removed"
+            )
+        if self._unseen.any():
+            self._donors = choose_donors(self._unseen, views, self._settings)
+            self._is_borrowed = grown(self._unseen, 1)
+        # The frames that were given out last. At the start, the views stand in for them.
+        self._past = deque([views[-1], *views], maxlen=len(views) + 1)
+        self._n_given = 0
+        self.share = 0.0  # of the pixels so far, those that were filled in
+
+    def apply(self, frames: Iterable[Array]) -> Iterator[tuple[Array, Array]]:
+        """Each of the source's `frames` filled in, with its mask. Other pixels are not changed."""
+        pairs = self._pairs(frames)
+        ahead = deque(islice(pairs, self._settings.brief))
+        while ahead:
+            ahead.extend(islice(pairs, 1))
+            frame, hidden = ahead.popleft()
+            filled = self._filled(frame, hidden, ahead) if hidden.any() else frame
+            self._past.append(filled)
+            self._n_given += 1
+            self.share += (np.count_nonzero(hidden) / hidden.size - self.share) / self._n_given
+            yield filled if filled.shape[2] == 3 else filled[..., 0], hidden
+
+    def _pairs(self, frames: Iterable[Array]) -> Iterator[Hidden]:
+        return (
+            (frame.reshape(*mask.shape, -1), mask) for frame, mask in self._masks.beside(frames)
+        )
+
+    def _filled(self, frame: Array, hidden: Array, ahead: Iterable[Hidden]) -> Array:
+        filled, exact = frame.copy(), np.result_type(frame, np.float32)
+        for box, hole in _holes(hidden, self._settings.reach):
+            now, covered = frame[box].astype(exact), hidden[box]
+            ring = grown(hole, 1) & ~covered
+            guess = self._guess(now, box, hole, covered, ring, ahead)
+            if self._unseen[box][hole].any():
+                borrowed = self._is_borrowed[box]
+                guess[borrowed] = self._borrowed(
+                    frame, hidden, self._donors[box][borrowed], now[ring]
+                )
+            errors = now - guess
+            size = np.abs(errors[ring]).max(initial=0) or 1  # the membrane is in float32
+            guess += size * core.membrane(np.where(ring[..., None], errors / size, 0), ring)
+            filled[box][hole] = as_pixels(guess[hole], frame.dtype)
+        return filled
+
+    def _guess(
+        self,
+        now: Array,
+        box: Box,
+        hole: Array,
+        covered: Array,
+        ring: Array,
+        ahead: Iterable[Hidden],
+    ) -> Array:
+        before_then, then, last = (self._past[i][box].astype(now.dtype) for i in (0, 1, -1))
+        later, is_open = last.copy(), np.zeros(hole.shape, bool)
+        for frame, hidden in ahead:
+            opens = ~hidden[box] & ~is_open
+            later[opens] = frame[box][opens]
+            is_open |= opens
+        if np.count_nonzero(is_open[hole]) < self._settings.brief_share * np.count_nonzero(hole):
+            return replayed(now, last, then, before_then, ring, self._settings)
+        mean = np.mean([frame[box] for frame in self._past], axis=0, dtype=now.dtype)
+        last = last if self._n_given else np.where(is_open[..., None], later, last)
+        return predicted(now, last, later, mean, ~covered, self._settings)
+
+    def _borrowed(self, frame: Array, hidden: Array, donors: Array, edge: Array) -> Array:
+        """The donors' pixels, replayed where they are hidden too. Without one, a flat colour."""
+        where = np.unravel_index(np.maximum(donors, 0), hidden.shape)
+        values = np.where(hidden[where][:, None], self._past[1][where], frame[where])
+        return np.where(donors[:, None] == NO_DONOR, edge.mean(0) if len(edge) else 0, values)
+
+
+def _holes(hidden: Array, reach: int) -> Iterator[tuple[Box, Array]]:
+    """Each group of hidden pixels, as a box with a margin and a mask within it.
+
+    Holes in adjacent squares of `reach` pixels are one group, so that specks cost little.
+    """
+    area = bounds(hidden, reach)
+    part = hidden[area]
+    starts = [np.arange(0, side, reach) for side in part.shape]
+    squares = np.logical_or.reduceat(np.logical_or.reduceat(part, starts[0], 0), starts[1], 1)
+    labels, _ = ndimage.label(squares, np.ones((3, 3)))
+    for label, tight in enumerate(ndimage.find_objects(labels), 1):
+        cells = tuple(slice(max(side.start - 1, 0), side.stop + 1) for side in tight)
+        box = tuple(
+            slice(
+                whole.start + side.start * reach, min(whole.start + side.stop * reach, whole.stop)
+            )
+            for whole, side in zip(area, cells, strict=True)
+        )
+        own = (labels[cells] == label).repeat(reach, 0).repeat(reach, 1)
+        yield box, hidden[box] & own[: hidden[box].shape[0], : hidden[box].shape[1]]
+
+
+def _first_views(
+    pairs: Iterator[Hidden], is_fixed: bool, settings: FillSettings
+) -> tuple[list[Array], Array]:
+    """The first frames, with what they hide taken from later ones; and what is never seen."""
+    first = next(pairs)
+    delay = max(min(settings.delay, settings.delay_bytes // first[0].nbytes), settings.least_delay)
+    opening = [first, *islice(pairs, delay - 1)]
+    views = [frame.copy() if hidden.any() else frame for frame, hidden in opening]
+    missing = [hidden.copy() for _, hidden in opening]
+    del first, opening
+    waiting = {t for t, mask in enumerate(missing) if mask.any()}
+    for t, (frame, hidden) in enumerate(islice(pairs, 0 if is_fixed else settings.search_frames)):
+        if not waiting:
+            break
+        if (slot := t % delay) in waiting:
+            np.copyto(views[slot], frame, where=(missing[slot] & ~hidden)[..., None])
+            missing[slot] &= hidden
+            waiting -= set() if missing[slot].any() else {slot}
+    # A place that was seen only now and then keeps its last view in between.
+    for t in [*sorted(waiting)] * 2 if not is_fixed else []:
+        np.copyto(views[t], views[t - 1], where=(missing[t] & ~missing[t - 1])[..., None])
+        missing[t] &= missing[t - 1]
+    return views, missing[0]

@@ -19,7 +19,7 @@ def choose_donors(unseen: Array, frames: list[Array], settings: FillSettings) ->
     """
     rng, width = np.random.default_rng(0), unseen.shape[1]
     some = frames[:: -(-len(frames) // settings.donor_frames)]
-    values = np.stack([frame.mean(2) for frame in some], -1)
+    values = np.concatenate(some, 2).astype(np.result_type(some[0], np.float32))
     roughness = sum(np.abs(np.diff(values, axis=a, prepend=values.take([0], a))) for a in (0, 1))
     roughness = np.mean(roughness, axis=2)
     # Where each pixel's texture comes from in the end. A filled place can serve as a donor in turn.

@@ -14,10 +14,9 @@ from itertools import islice
 import numpy as np
 from scipy import ndimage
 
-from dtcore._native import restoration_core as core
 from dtcore.monitoring.background_regions import bounds, grown
 from dtcore.restoration.donors import NO_DONOR, choose_donors
-from dtcore.restoration.guesses import predicted, replayed
+from dtcore.restoration.guesses import coherence, predicted, replayed, spread
 from dtcore.restoration.masks import Masks
 from dtcore.restoration.settings import FillSettings
 from dtcore.support.checks import Array
@@ -66,48 +65,43 @@ class Filler:
         )
 
     def _filled(self, frame: Array, hidden: Array, ahead: Iterable[Hidden]) -> Array:
-        filled, exact = frame.copy(), np.result_type(frame, np.float32)
-        for box, hole in _holes(hidden, self._settings.reach):
-            now, covered = frame[box].astype(exact), hidden[box]
-            ring = grown(hole, 1) & ~covered
-            guess = self._guess(now, box, hole, covered, ring, ahead)
-            if self._unseen[box][hole].any():
-                borrowed = self._is_borrowed[box]
-                guess[borrowed] = self._borrowed(
-                    frame, hidden, self._donors[box][borrowed], now[ring]
+        settings, filled, exact = self._settings, frame.copy(), np.result_type(frame, np.float32)
+        for box, hole in _holes(hidden, settings.reach):
+            now, visible = frame[box].astype(exact), ~hidden[box]
+            ring = grown(hole, 1) & visible
+            before_then, then, last = (self._past[i][box].astype(exact) for i in (0, 1, -1))
+            later, is_open = _next_view(ahead, box, last)
+            if np.count_nonzero(is_open[hole]) >= settings.brief_share * np.count_nonzero(hole):
+                mean = np.mean([past[box] for past in self._past], axis=0, dtype=exact)
+                guess = predicted(
+                    now, last if self._n_given else later, later, mean, visible, settings
                 )
-            errors = now - guess
-            size = np.abs(errors[ring]).max(initial=0) or 1  # the membrane is in float32
-            guess += size * core.membrane(np.where(ring[..., None], errors / size, 0), ring)
+                guess += coherence(now - guess, visible) * spread(now - guess, ring)
+            else:
+                guess = replayed(now, last, then, before_then, ring, settings)
+                if self._unseen[box][hole].any():
+                    borrows = self._is_borrowed[box]
+                    guess[borrows] = self._borrowed(
+                        frame, hidden, self._donors[box][borrows], now[ring]
+                    )
+                guess += spread(now - guess, ring)
             filled[box][hole] = as_pixels(guess[hole], frame.dtype)
         return filled
-
-    def _guess(
-        self,
-        now: Array,
-        box: Box,
-        hole: Array,
-        covered: Array,
-        ring: Array,
-        ahead: Iterable[Hidden],
-    ) -> Array:
-        before_then, then, last = (self._past[i][box].astype(now.dtype) for i in (0, 1, -1))
-        later, is_open = last.copy(), np.zeros(hole.shape, bool)
-        for frame, hidden in ahead:
-            opens = ~hidden[box] & ~is_open
-            later[opens] = frame[box][opens]
-            is_open |= opens
-        if np.count_nonzero(is_open[hole]) < self._settings.brief_share * np.count_nonzero(hole):
-            return replayed(now, last, then, before_then, ring, self._settings)
-        mean = np.mean([frame[box] for frame in self._past], axis=0, dtype=now.dtype)
-        last = last if self._n_given else np.where(is_open[..., None], later, last)
-        return predicted(now, last, later, mean, ~covered, self._settings)
 
     def _borrowed(self, frame: Array, hidden: Array, donors: Array, edge: Array) -> Array:
         """The donors' pixels, replayed where they are hidden too. Without one, a flat colour."""
         where = np.unravel_index(np.maximum(donors, 0), hidden.shape)
         values = np.where(hidden[where][:, None], self._past[1][where], frame[where])
         return np.where(donors[:, None] == NO_DONOR, edge.mean(0) if len(edge) else 0, values)
+
+
+def _next_view(ahead: Iterable[Hidden], box: Box, otherwise: Array) -> tuple[Array, Array]:
+    """Each pixel of `box` as it is next seen in the frames `ahead`, and whether it is."""
+    view, is_seen = otherwise.copy(), np.zeros(otherwise.shape[:2], bool)
+    for frame, hidden in ahead:
+        np.copyto(view, frame[box], where=(~hidden[box] & ~is_seen)[..., None])
+        is_seen |= ~hidden[box]
+    return view, is_seen
 
 
 def _holes(hidden: Array, reach: int) -> Iterator[tuple[Box, Array]]:

@@ -1,10 +1,11 @@
 """First guesses of a hole and of the pixels around it. All are (h, w, C) floats of one small box.
 
-The error of a guess is known around the hole, and `filling.py` spreads it over the inside.
+The error of a guess is known around the hole, and is spread from there over the inside.
 """
 
 import numpy as np
 
+from dtcore._native import restoration_core as core
 from dtcore.restoration.settings import FillSettings
 from dtcore.support.checks import Array
 
@@ -47,3 +48,18 @@ def predicted(
     return between + np.einsum(
         "yxcsij,sij->yxc", windows, weights.reshape(2, 3, 3).astype(now.dtype)
     )
+
+
+def spread(errors: Array, ring: Array) -> Array:
+    """The `errors` on the `ring`, interpolated smoothly over the rest."""
+    size = np.abs(errors[ring]).max(initial=0) or 1  # the membrane works in float32
+    return size * core.membrane(np.where(ring[..., None], errors, 0) / size, ring)
+
+
+def coherence(errors: Array, visible: Array) -> float:
+    """From 0 to 1: the correlation of adjacent errors, and so how far to trust their spread."""
+    down, across = visible[1:] & visible[:-1], visible[:, 1:] & visible[:, :-1]
+    here = np.concatenate([errors[1:][down], errors[:, 1:][across]])
+    there = np.concatenate([errors[:-1][down], errors[:, :-1][across]])
+    energy = (np.vdot(here, here) + np.vdot(there, there)) / 2
+    return max(float(np.vdot(here, there) / (energy or 1)), 0)

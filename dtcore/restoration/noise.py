@@ -91,9 +91,16 @@ def measure_noise(spectra: Spectra, settings: DenoiseSettings) -> Noise:
 
 def _levels(bands: Array, span: float, settings: DenoiseSettings) -> tuple[float, float]:
     """The level on the first three grounds, and on the fourth, from (boxes, speeds, bands)."""
-    calm, low, middle, high = np.sqrt(np.quantile(bands[:, 1], [0.1, 0.3, 0.5, 0.7], axis=0))
-    finest = low[_CORNER]
-    flat = high[_FINE] * _ramp(high[_FINE] / high[_COARSE], settings.flat)
+    fast = np.sqrt(bands[:, 1])
+    calm, middle, high = np.quantile(fast, [0.1, 0.5, 0.7], axis=0)
+    finest = calm[_CORNER]
+
+    # A codec keeps noise in some boxes and not in others, and there the error is larger than it
+    # shows. But where the calmest boxes have next to none, what the others have is texture.
+    unevenness = middle[_FINE] / calm[_FINE] / np.exp(_chance_spread(_BINS[_FINE]))
+    flat = high[_FINE] * settings.flat_gain * unevenness**settings.uneven_power
+    flat *= _ramp(np.median(fast[:, _FINE] / fast[:, _COARSE]), settings.flat)
+    flat = min(flat, settings.most_over_calm * calm[_FINE])
 
     slower = np.sqrt(np.median(bands[:, 0], axis=0)) / middle
     trust = _evenness(calm, middle, _BINS, settings) * _ramp(slower, settings.steady)

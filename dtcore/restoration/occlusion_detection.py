@@ -11,9 +11,10 @@ import numpy as np
 from scipy import ndimage
 
 from dtcore.restoration.chunks import with_progress
+from dtcore.restoration.flashes import FlashFinder
 from dtcore.restoration.masks import Masks
-from dtcore.restoration.settings import OcclusionSettings
-from dtcore.restoration.sightings import Lookout
+from dtcore.restoration.settings import FlashSettings, OcclusionSettings
+from dtcore.restoration.sightings import Box, Lookout, Sighting
 from dtcore.restoration.tracks import occluders
 from dtcore.support.checks import Array
 from dtcore.video.source import VideoSource
@@ -40,15 +41,24 @@ def found_masks(
             )
 
     grid = tuple(math.ceil(side / factor) for side in size)
+    width = (min_size or FlashSettings.least_width * min(size)) / factor
+    finder = FlashFinder(max(int(width), 2), FlashSettings())
     with TemporaryFile() as file:
         store = _MaskFile(file, grid)
+
+        def sightings(frame: Array) -> list[Sighting]:
+            found = lookout.sightings(frame)
+            for t, box, mask, _ in finder.add(lookout.colors):
+                store.mark(t, box, mask)
+            return found
+
         with source.open() as stream:
             frames = with_progress(stream, "Finding occlusions", stream.n_frames, progress)
-            for track in occluders(map(lookout.sightings, frames), grid, settings):
-                for t, sighting in track.sightings:
-                    cells = store[t]
-                    cells[sighting.box] |= sighting.mask
-                    store[t] = cells
+            for track in occluders(map(sightings, frames), grid, settings):
+                for t, each in track.sightings:
+                    store.mark(t, each.box, each.extent if track.has_passed else each.mask)
+        for t, box, mask, _ in finder.finish():
+            store.mark(t, box, mask)
         margin = settings.margin * min(size)
         yield Masks(lambda: (_in_pixels(store[t], factor, margin, size) for t in count()))
 
@@ -64,7 +74,9 @@ class _MaskFile:
         bits = np.frombuffer(self._file.read(self._bytes).ljust(self._bytes, b"\0"), np.uint8)
         return np.unpackbits(bits, count=math.prod(self._shape)).view(bool).reshape(self._shape)
 
-    def __setitem__(self, t: int, mask: Array) -> None:
+    def mark(self, t: int, box: Box, region: Array) -> None:
+        mask = self[t]
+        mask[box] |= region
         self._file.seek(t * self._bytes)
         self._file.write(np.packbits(mask).tobytes())
 

@@ -33,17 +33,22 @@ class DenoiseSettings:
     least_noise: float = 1e-5
     most_clipped: float = 0.6
     #: The level of the finest ring over that of a coarse one, where the spectrum is flat.
-    flat: tuple[float, float] = (0.38, 0.73)
+    flat: tuple[float, float] = (0.24, 0.67)
+    #: The noise is then that ring's level times a gain and a power of its unevenness, but no more
+    #: than a multiple of its level in the calmest boxes.
+    flat_gain: float = 0.96
+    uneven_power: float = 0.6
+    most_over_calm: float = 4.5
     #: The log of a band's median level over its calmest, beyond chance, where it is even.
     even: tuple[float, float] = (0.39, 0.17)
     #: The level of slower frequencies over that of the fastest, where the band is even.
     steady: tuple[float, float] = (1.35, 1.0)
     #: Blurred noise is this much stronger in the coarsest bands than where it is measured.
-    even_gain: float = 1.13
+    even_gain: float = 1.15
     #: The error of a codec over its flicker, and the level at which flicker is half trusted, over
     #: the range of the pixels.
-    faint_gain: float = 3.0
-    faint_peak: float = 0.015
+    faint_gain: float = 2.9
+    faint_peak: float = 0.0137
     #: The level of the corner over that of a coarse ring, in calm boxes, where noise is white.
     white: tuple[float, float] = (0.6, 0.85)
     #: No frequency has more noise than this many times its median power.
@@ -99,16 +104,13 @@ class OcclusionSettings:
     #: It goes this many times its width, or less if it touches the edge of the picture.
     travel: float = 2.0
     travel_from_edge: float = 1.25
-    #: A shorter track is allowed less of a halo, and a longer one needs less contrast and jump.
+    #: A shorter track must go further with less of a halo. A longer one need stand out less.
     sure_frames: int = 50
     #: What appears at once has this share of its full area in its first frame and its last.
     sudden_share: float = 0.6
     #: Its rim, plus `rim_doubt` of the usual jump, is below `most_rim` of its jump.
     rim_doubt: float = 0.4
     most_rim: float = 0.06
-    #: It is a lamp if it does so this many times, within `same_place` of one spot.
-    blinks: int = 3
-    same_place: float = 0.75
     #: Sudden tracks are compared with at least this many others, and one track holds at most this
     #: many sightings before it is judged.
     remembered: int = 200
@@ -116,6 +118,26 @@ class OcclusionSettings:
 
     #: Masks grow by this share of the shorter side, in whole pixels, to cover blurred edges.
     margin: float = 0.017
+
+
+@dataclass(frozen=True)
+class FlashSettings:
+    """The constants of finding brief occluders. `flashes.py` defines residual and leak."""
+
+    #: By default the least width is this share of the shorter side.
+    least_width: float = 1 / 12
+    #: The frames that are judged together.
+    window: int = 128
+    #: The quantiles of a cell's steps that it often stays within, and rarely exceeds.
+    often: float = 0.85
+    rarely: float = 0.98
+    #: The usual step is at least this share of the picture's standard deviation.
+    least_step: float = 0.08
+    #: Each pair is a multiple of the usual step, above which candidates are drawn, and the most
+    #: that they may leak.
+    thresholds: tuple[tuple[float, float], ...] = ((1, 0.13), (1.7, 0.22), (3, 0.22))
+    #: A factor on that leak, where most candidates belong to the scene.
+    busy: float = 1 / 3
 
 
 @dataclass(frozen=True)
@@ -139,7 +161,7 @@ class FillSettings:
     #: energy of this many of them.
     reach: int = 8
     samples: int = 2000
-    ridge: float = 3.0
+    ridge: float = 0.5
 
     #: A place that is never seen is only interpolated if no pixel of it lies deeper than this.
     thin: int = 2

@@ -12,6 +12,8 @@ from dtcore.monitoring.background_settings import BackgroundSettings
 from dtcore.restoration.settings import OcclusionSettings
 from dtcore.support.checks import Array
 
+Box = tuple[slice, ...]
+
 
 class Sighting(NamedTuple):
     """One region of one frame, on the grid of cells that the background model sees.
@@ -19,8 +21,9 @@ class Sighting(NamedTuple):
     A change is a distance in colour from the background, less that which is usual at its place.
     """
 
-    box: tuple[slice, ...]
-    mask: Array  # within the box
+    box: Box
+    mask: Array  # within the box, drawn as tightly as for a hard outline
+    extent: Array  # that, and all that the model marks
     area: int
     centre: Array
     contrast: float  # the mean change inside
@@ -33,11 +36,18 @@ class Sighting(NamedTuple):
 
 
 class Lookout:
-    """Runs the background model over frames that are shrunk by `factor`."""
+    """Runs the background model over frames that are shrunk by `factor`.
+
+    Attributes
+    ----------
+    colors
+        The brightness and two colours, (3, h, w), of the last frame.
+    """
 
     def __init__(self, factor: int, threads: int, settings: OcclusionSettings) -> None:
         self._factor, self._threads, self._settings = factor, threads, settings
         self._model: BackgroundModel | None = None
+        self._unit = 0.0
 
     def sightings(self, frame: Array) -> list[Sighting]:
         """Learns the next frame, and gives the regions of it that are not background."""
@@ -49,14 +59,17 @@ class Lookout:
         marked, seen = model.step(
             frame, self._factor, settings.threshold, settings.history, self._threads
         )
-        colors = seen.looks[:3] * np.float32(
-            model.scale
-        )  # in the video's units, whatever the light
+        # The model divides by the light as it changes. These keep the unit of the first frame.
+        self._unit = self._unit or model.scale
+        light = np.float32(model.scale / (self._unit or 1))
+        colors = self.colors = seen.looks[:3] * light
         if model.age == 1:
             self._last_seen, self._usual = colors, np.zeros((2, *marked.shape), np.float32)
             return []
-        from_model = _distance(seen.looks[:3], seen.usual[:3]) * np.float32(model.scale)
-        changes = np.stack([from_model, np.minimum(from_model, _distance(colors, self._last_seen))])
+        from_model = color_distance(seen.looks[:3], seen.usual[:3]) * light
+        changes = np.stack(
+            [from_model, np.minimum(from_model, color_distance(colors, self._last_seen))]
+        )
         found, covered = [], marked
         if marked.any():
             covered = grown(marked, settings.rim)
@@ -84,6 +97,7 @@ class Lookout:
             yield Sighting(
                 box,
                 mask,
+                mask | marked[box] & near,
                 len(places),
                 places.mean(0),
                 contrast,
@@ -96,12 +110,16 @@ class Lookout:
 
 
 def _outlined(marked: Array, near: Array, change: Array, share: float) -> Array:
-    """The model's outline is blurred. This is its core, and the cells near it that changed much."""
-    large = near & (change > share * np.median(change[marked]))
-    closed = ~grown(~grown(large, 1), 1) & near
-    core = ~grown(~marked, 2)
-    return core | grown(~grown(~closed, 1), 1)
+    """The cells near the model's blurred outline that changed much, without gaps or specks."""
+    large = near & (change > share * np.quantile(change[marked], 0.7))
+    solid = ndimage.binary_fill_holes(closed(large) & near)
+    return grown(~grown(~solid, 1), 1)
 
 
-def _distance(colors: Array, others: Array) -> Array:
-    return np.sqrt(np.square(colors - others).sum(0))
+def closed(mask: Array) -> Array:
+    """`mask` without gaps of one or two cells."""
+    return ~grown(~grown(np.pad(mask, 2), 1), 1)[2:-2, 2:-2]
+
+
+def color_distance(planes: Array, others: Array) -> Array:
+    return np.sqrt(np.square(planes - others).sum(0))

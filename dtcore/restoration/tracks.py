@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from dtcore.restoration.lamps import is_blinking
 from dtcore.restoration.settings import OcclusionSettings
 from dtcore.restoration.sightings import Sighting
 from dtcore.support.checks import Array
@@ -44,23 +45,24 @@ class Track:
         centres = [self.totals(s.area * s.centre[axis] for s in seen) / areas for axis in (0, 1)]
         widths = np.hypot(*np.ptp(centres, axis=1)) / np.sqrt(areas.mean())
         enters = any(s.at_edge for s in seen)
-        # The longer it lasts, the less it need stand out, and the more of a wake it may have.
+        # Waves and flames soon die, so the longer it lasts, the less else is asked of it.
         age = len(areas) / settings.sure_frames
-        contrast, ease = self.mean("contrast"), np.sqrt(max(age, 1))
+        contrast, youth, ease = self.mean("contrast"), min(age, 1), np.sqrt(max(age, 1))
         return (
-            widths > (settings.travel_from_edge if enters else settings.travel)
+            widths * np.sqrt(youth) > (settings.travel_from_edge if enters else settings.travel)
             and contrast * ease > settings.least_contrast * self.mean("usual_contrast")
             and self.mean("jump") * ease > settings.least_jump * self.mean("usual_jump")
-            and self.mean("halo") < settings.most_halo * min(age, 1) * contrast
+            and self.mean("halo") < settings.most_halo * youth * contrast
         )
 
     def is_sudden(self, settings: OcclusionSettings) -> bool:
         areas, contrast = self.totals(s.area for _, s in self.sightings), self.mean("contrast")
         softness = max(self.mean("rim"), 0) + settings.rim_doubt * self.mean("usual_jump")
         return (
-            min(areas[0], areas[-1]) > settings.sudden_share * areas.max()
-            and softness < settings.most_rim * self.mean("jump")
+            len(areas) > 2  # what is briefer is left to `flashes.py`
             and contrast > settings.least_contrast * self.mean("usual_contrast")
+            and min(areas[0], areas[-1]) > settings.sudden_share * areas.max()
+            and softness < settings.most_rim * self.mean("jump")
             and self.mean("halo") < settings.most_halo * contrast
         )
 
@@ -76,9 +78,10 @@ def occluders(
         elif track.is_sudden(settings):
             sudden.append(track)
             if len(sudden) == 2 * settings.remembered:
-                yield from _not_blinking(sudden[: settings.remembered], sudden, settings)
+                older = sudden[: settings.remembered]
+                yield from (track for track in _not_blinking(sudden) if track in older)
                 del sudden[: settings.remembered]
-    yield from _not_blinking(sudden, sudden, settings)
+    yield from _not_blinking(sudden)
 
 
 def _follow(
@@ -117,12 +120,7 @@ def _follow(
     yield from map(judged, live)
 
 
-def _not_blinking(
-    tracks: list[Track], others: list[Track], settings: OcclusionSettings
-) -> Iterator[Track]:
-    """Those of `tracks` that do not begin where several of the `others` do."""
-    starts = np.array([track.sightings[0][1].centre for track in others]).reshape(-1, 2)
-    for track in tracks:
-        distances = np.abs(starts - track.sightings[0][1].centre).max(1)
-        if np.count_nonzero(distances < settings.same_place) < settings.blinks:
-            yield track
+def _not_blinking(tracks: list[Track]) -> list[Track]:
+    firsts = [track.sightings[0] for track in tracks]
+    is_lamp = is_blinking([t for t, _ in firsts], [sighting.centre for _, sighting in firsts])
+    return [track for track, blinks in zip(tracks, is_lamp, strict=True) if not blinks]

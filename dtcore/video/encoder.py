@@ -26,11 +26,12 @@ from dtcore.video.timeline import Timeline
 
 _CODECS = {".webm": "libvpx-vp9", ".avi": "mpeg4", ".gif": "gif"}  # the rest hold H.264 or HEVC
 _OPTIONS = {
-    "libx264": {"crf": "17", "preset": "veryfast"},
+    # Looking ahead gives this preset nearly the files of "veryfast", in two thirds of the time.
+    "libx264": {"crf": "17", "preset": "superfast", "x264-params": "mbtree=1:rc-lookahead=10"},
     "libx265": {"crf": "17", "preset": "superfast"},
     "libvpx-vp9": {"crf": "20", "b": "0", "deadline": "realtime", "cpu-used": "8", "row-mt": "1"},
     "mpeg4": {"qmin": "2", "qmax": "2"},
-    "gif": {"gifflags": "0"},
+    "gif": {},
     "ffv1": {},
 }
 # The matrices that FFmpeg's scaler can apply. An untagged file is read as BT.601, so it is

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import tifffile
 from numpy.testing import assert_allclose, assert_array_equal
+from PIL import Image, ImageSequence
 
 from dtcore import Video, read_video, write_video
 from dtcore.datasets import simulate
@@ -125,3 +126,25 @@ def test_a_variable_rate_is_kept_or_averaged(encode, tmp_path, numbered, suffix)
     expected = np.arange(60) / 15 if suffix == "tif" else ticks / 30
     with open_video(path).open() as stream:
         assert_allclose(list(stream.times()), expected, atol=0.01)
+
+
+def test_a_gif_is_steady_smooth_and_endless(tmp_path):
+    frames = simulate("flame", 30, (64, 96), color=True, random_state=0)
+    frames[:, :32] = np.linspace([40, 90, 150], [120, 160, 230], 96)  # a still sky
+    write_video(tmp_path / "a.gif", frames, fps=30)
+    with Image.open(tmp_path / "a.gif") as gif:
+        assert gif.info["loop"] == 0
+        pages = [
+            (page.info["duration"], page.convert("RGB")) for page in ImageSequence.Iterator(gif)
+        ]
+    assert sum(delay for delay, _ in pages) == pytest.approx(1000, abs=10)
+    sky = np.array([picture for _, picture in pages], float)[:, :32]
+    assert np.all(sky == sky[0])
+    assert np.abs(sky[0].mean(0) - frames[0, 0]).mean() < 1.5
+
+
+def test_a_gif_changes_its_palette_with_the_scene(tmp_path, clip):
+    scenes = np.zeros((3, 250, 8, 8, 3), np.uint8)
+    scenes[1] = clip[10, 20:28, 30:38]
+    write_video(tmp_path / "a.gif", frames := np.concatenate(scenes))
+    assert_array_equal(read_video(tmp_path / "a.gif", gray=False), frames)

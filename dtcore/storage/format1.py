@@ -246,6 +246,32 @@ def _support_vectors(old: Any) -> Any:
     )
 
 
+def _synthesizer(state: State) -> State:
+    """Its runs were all of one short length, with each change starting as the last one ended."""
+    splicing = build(
+        "SpliceSettings",
+        forgotten_share=0.135,
+        change_seconds=0.48,
+        change_share=0.0,
+        fade_frames=3,
+        fade_share=0.0,
+        run_spread=0.0,
+        reuse_penalty=0.15,
+        mismatch_noise=0.04,
+        seam_side=64,
+        loop_seconds=10.0,
+    )
+    look = build(
+        "Look", pixel_aspect=1.0, matrix=6, primaries=2, transfer=2, full_range=False, depth=8
+    )
+    run_frames = splicing.shortest_change(state["fps_"], int(state["lengths_"].max()))
+    return {"splicing_": splicing, "look_": look, "run_frames_": run_frames}
+
+
+def _video_texture(state: State) -> State:
+    return _synthesizer(state) | {"sketch_": state.pop("texture_"), "sketch_step_": 1}
+
+
 def _unchanged(state: State) -> State:
     return {}
 
@@ -258,7 +284,9 @@ _UPGRADES: dict[str, Callable[[State], State]] = {
     "VideoIndex": _index,
     "AVDLClassifier": _avdl_classifier,
     "MartinClassifier": _martin_classifier,
-    **dict.fromkeys(("Hierarchy", "NaiveBayes", "VideoTexture", "AVDL"), _unchanged),
+    "VideoTexture": _video_texture,
+    "AVDL": _synthesizer,
+    **dict.fromkeys(("Hierarchy", "NaiveBayes"), _unchanged),
 }
 _PARTS: dict[str, Callable[[Any], Any]] = {
     "DynamicTexture": lambda old: build(

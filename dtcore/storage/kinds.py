@@ -182,12 +182,18 @@ define("monitoring.anomalies.AnomalyDetector", **ON_CLIPS, spec_=SPEC,
        threshold_=NUMBER)
 
 # Synthesis
+define("video.look.Look", pixel_aspect=POSITIVE, matrix=WHOLE, primaries=WHOLE, transfer=WHOLE,
+       full_range=FLAG, depth=COUNT)
+define("synthesis.settings.SpliceSettings", forgotten_share=POSITIVE, change_seconds=POSITIVE,
+       change_share=NUMBER, fade_frames=COUNT, fade_share=NUMBER, run_spread=NUMBER,
+       reuse_penalty=NUMBER, mismatch_noise=NUMBER, seam_side=COUNT, loop_seconds=POSITIVE)
 SYNTHESIZER = ESTIMATOR | {
     "frames_": array("T H W ...", "biuf"), "lengths_": integers("c"), "fps_": POSITIVE | NONE,
-    "white_": POSITIVE,
+    "white_": POSITIVE, "look_": part("Look"), "splicing_": part("SpliceSettings"),
+    "run_frames_": COUNT,
 }
 define("synthesis.video_texture.VideoTexture", **SYNTHESIZER, n_states=COUNT | NONE, method=TEXT,
-       texture_=part("DynamicTexture"))
+       sketch_=part("DynamicTexture"), sketch_step_=COUNT)
 define("synthesis.avdl.AVDL", **SYNTHESIZER, n_atoms=COUNT | NONE, l1=NUMBER | NONE, l2=NUMBER,
        gamma=NUMBER | NONE, data_weight=NUMBER | NONE, max_iter=WHOLE, init_iter=WHOLE, solver=TEXT,
        dictionary_=floats("k m"), mean_=floats("m"), transition_=floats("k k"),

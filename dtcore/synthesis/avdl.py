@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
+from dtcore.lds.em import fit_texture
 from dtcore.sparse.coding import elastic_net
 from dtcore.sparse.cost import Iterate, Problem, transitions_within
 from dtcore.sparse.learning import SOLVERS, plain_dictionary
@@ -16,14 +17,9 @@ from dtcore.sparse.span import Span
 from dtcore.support.checks import Array, check_choice, check_float, check_int, check_real_array
 from dtcore.support.progress import progress_bar
 from dtcore.support.resources import require_memory, serial_blas, thread_count
-from dtcore.synthesis.base import (
-    Dynamics,
-    Synthesizer,
-    centred_blocks,
-    decode_frames,
-    frames_like,
-    is_one_video,
-)
+from dtcore.synthesis.base import Synthesizer
+from dtcore.synthesis.clips import centred_blocks, decode_frames, frames_like, is_one_video
+from dtcore.synthesis.dynamics import Dynamics, usual_states
 from dtcore.video.clip import Video
 from dtcore.video.source import VideoLike, video_list
 
@@ -92,6 +88,10 @@ class AVDL(Synthesizer):
         The source's frames per second, or None if it is untimed.
     white_ : float
         The source's pixel value for white, to pass to `write_video`.
+    run_frames_ : int
+        How long a run of the source lasts by default: the texture's memory, up to half the clip.
+    loop_frames_ : int
+        The default length of a loop.
 
     Examples
     --------
@@ -134,18 +134,19 @@ class AVDL(Synthesizer):
         check_choice(self.solver, "solver", SOLVERS)
         max_iter = check_int(self.max_iter, "max_iter", 0)
         init_iter = check_int(self.init_iter, "init_iter", 0)
-        clips, lengths = self._read_clips(video)
-        T, m = len(clips), clips[0].size
+        clips = self._read_clips(video)
+        frames = clips.video.frames
+        T, m = len(frames), frames[0].size
         k = min(64, T // 4) if self.n_atoms is None else check_int(self.n_atoms, "n_atoms")
         require_memory(
-            clips.frames.nbytes + 8 * (k * m + (4 * T + 16 * k) * min(m, 2 * T) + 10 * k * (k + T)),
+            frames.nbytes + 8 * (k * m + (4 * T + 16 * k) * min(m, 2 * T) + 10 * k * (k + T)),
             f"Learning {k:,} atoms from {T:,} frames of {m:,} values",
             "use fewer atoms, or read fewer or smaller frames",
         )
         with serial_blas, progress_bar("AVDL", max_iter, self.progress) as advance:
-            span = Span(clips.frames.reshape(T, m))
+            span = Span(frames.reshape(T, m))
             s = float(np.linalg.norm(span.coordinates) / np.sqrt(T))
-            problem = self._problem(span.coordinates, s, lengths)
+            problem = self._problem(span.coordinates, s, clips.lengths)
             point = plain_dictionary(problem, k, init_iter)
             if self.data_weight is None:
                 point = Iterate(replace(problem, allowance=point.e_y), point.D, point.X)
@@ -154,11 +155,11 @@ class AVDL(Synthesizer):
                 history.append(point.cost)
                 advance()
             self.dictionary_, self.mean_ = span.pixels(point.D), span.mean
+            self._finish_fit(clips, _principal_dynamics(span.coordinates / s, clips.lengths))
         self.transition_, self.codes_ = point.A, s * point.X
         self.history_ = s * s * np.array(history)
         self.l1_, self.gamma_ = s * problem.l1, s * s * problem.gamma
         self.e_y_, self.e_x_ = s * point.e_y, s * point.e_x
-        self._store_clips(clips, lengths)
         return self
 
     def _problem(self, Y: Array, s: float, lengths: Array) -> Problem:
@@ -248,8 +249,8 @@ class AVDL(Synthesizer):
 
     def _centred(self, video: VideoLike) -> Iterator[Array]:
         check_is_fitted(self)
-        name, clip = self._read(video)
-        frames = frames_like(Video(self.frames_, white=self.white_), clip, name)
+        source = self._open(video)
+        frames = frames_like(Video(self.frames_, white=self.white_), source.read(), source.name)
         return centred_blocks(frames, self.mean_)
 
     def _encode(self, Y: Array) -> Array:
@@ -276,3 +277,10 @@ class AVDL(Synthesizer):
             yield x
             x = np.clip(self.transition_ @ x, -bound, bound)
             x -= np.clip(x, -self.l1_, self.l1_)
+
+
+def _principal_dynamics(Y: Array, lengths: Array) -> Dynamics:
+    """For the texture's memory. The sparse codes can forget long before the frames do."""
+    clips = np.split(Y, lengths.cumsum()[:-1])
+    texture = fit_texture(clips, usual_states(Y), "svd", noise="shared", n_jobs=1, random_state=0)
+    return Dynamics.of_texture(texture, Y)

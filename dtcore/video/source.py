@@ -47,6 +47,8 @@ class VideoSource:
         For the decoder, and for the work on its frames.
     on_damage
         Is told of damage by each pass that meets it. By default it warns, the first time.
+    on_frame
+        Is called for each frame that a pass takes from a file, as for a progress bar.
     stamps
         Of the frames that passes over a file have read, so that a writer can keep them.
     """
@@ -56,6 +58,7 @@ class VideoSource:
     reader: ReadOptions | None
     threads: int
     on_damage: Callable[[str], None] = field(default_factory=DamageWarner)
+    on_frame: Callable[[], None] | None = None
     stamps: StampLog = field(default_factory=StampLog, init=False)
 
     @contextmanager
@@ -166,20 +169,27 @@ class VideoSource:
             with errors_naming(self.name, Exception):
                 recording = files.enter_context(open_recording(content, self.threads, selection))
                 selection.check_used()
-            return self._noting_stamps(recording), self.reader or ReadOptions()
+            return self._observed(recording), self.reader or ReadOptions()
         if isinstance(content, Iterator):
             with errors_naming(self.name, ValueError):
                 return Recording.of_iterator(content), AS_STORED
         video = content if isinstance(content, Video) else Video(check_frames(content, self.name))
         return Recording.of_video(video), AS_STORED
 
-    def _noting_stamps(self, recording: Recording) -> Recording:
+    def _observed(self, recording: Recording) -> Recording:
         def frames(start: int) -> RawFrames:
             raw = recording.frames(start)
             is_as_read = start == (self.reader.start if self.reader else 0)
-            return self.stamps.noting(raw, recording.fps) if recording.fps and is_as_read else raw
+            raw = self.stamps.noting(raw, recording.fps) if recording.fps and is_as_read else raw
+            return _announced(raw, self.on_frame) if self.on_frame else raw
 
         return replace(recording, frames=frames)
+
+
+def _announced(frames: RawFrames, on_frame: Callable[[], None]) -> RawFrames:
+    for frame in frames:
+        on_frame()
+        yield frame
 
 
 def open_video(

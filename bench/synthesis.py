@@ -62,7 +62,7 @@ def loops(data: Path | None, folder: Path) -> None:
     rows, suffixes = {}, ("mp4", "webm", "gif")
     for name, path in own_size_clips(data, folder).items():
         model = VideoTexture(random_state=0).fit(path)
-        cases = [(n, seed) for n in (10, 50, None, 600) for seed in range(3)]
+        cases = [(n, seed) for n in (10, 50, None, 400) for seed in range(3)]
         spliced = max(closing(model.iter_loop(n, seed)) for n, seed in cases)
         gaussian = max(closing(model.iter_loop(n, 0, sampler="gaussian")) for n in (10, None))
         largest = steps(model.iter_loop()).max() / steps(model.frames_)[:-1].max()

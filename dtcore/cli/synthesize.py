@@ -19,7 +19,7 @@ from dtcore.cli.tasks import load_model
 from dtcore.plots.text import counted
 
 _USUAL_FRAMES = 250
-_HELD_BYTES, _LEAST_HELD = 2**31, 50  # of the source: 345 frames of 1080p in colour
+_HELD_BYTES, _LEAST_HELD = 1_900_000_000, 50  # of the source: 10 s of 1080p at 30 a second
 
 
 class Method(StrEnum):
@@ -114,7 +114,7 @@ def _fitted(model: Any, video: Path, reading: Reading) -> Any:
     stop = reader.start + ceil(most * speed)
     model.set_params(reader=replace(reader, stop=stop)).fit(video)
     if len(model.frames_) >= most:
-        size = f"{model.frames_.nbytes / 2**30:.1f} GB"
+        size = f"{model.frames_.nbytes / 1e9:.1f} GB"
         note(f"Learned from the frames before {stop:,}, which take {size}; --stop changes that")
     return model
 

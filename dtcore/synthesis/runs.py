@@ -46,6 +46,8 @@ class RunChooser:
         self._run_frames, self._fps, self._settings = run_frames, fps, settings
         self._change = settings.change_frames(run_frames, fps, int(lengths.max()))
         self._remaining = np.concatenate([np.arange(n, 0, -1) for n in lengths])  # in the clip
+        motion = np.linalg.norm(np.diff(states, axis=0, append=0), axis=1) * (self._remaining > 1)
+        self._motion = motion / (motion.mean() or 1)
         #: The longest run that leaves frames for the change after it.
         self.longest = int(lengths.max()) - self._change
 
@@ -120,10 +122,14 @@ class RunChooser:
         return start
 
     def _own_mismatch(self, starts: Array, length: int, n: int) -> Array:
-        """For runs of this length, how far what follows each is from its own first `n` frames."""
+        """For runs of this length, how far what follows each is from its own first `n` frames.
+
+        A lull would close best, so the share of the source's motion that a run lacks is added.
+        """
         first, after = self._states[:-length], self._expected[length:]
         energy = np.vecdot(first, first) + np.vecdot(after, after)
-        return _relative(_sums(np.vecdot(first, after), starts, n), _sums(energy, starts, n))
+        mismatch = _relative(_sums(np.vecdot(first, after), starts, n), _sums(energy, starts, n))
+        return mismatch + np.maximum(1 - _sums(self._motion, starts, length) / length, 0)
 
 
 def _mismatch(wanted: Array, series: Array, starts: Array) -> Array:

@@ -43,6 +43,16 @@ def test_the_default_loop_is_a_whole_number_of_periods():
     assert_allclose(steps(model.synthesize(loop=True)), steps(clip)[0], rtol=1e-6)
 
 
+def test_a_loop_is_not_taken_from_a_lull():
+    clip = simulate("water", 160, (12, 14), random_state=0)
+    clip[80:] = clip[80]
+    model = VideoTexture().fit(clip)
+    for n_frames in (30, None):
+        assert (
+            steps(model.synthesize(n_frames, 0, loop=True) * 1.0).mean() > steps(clip * 1.0).mean()
+        )
+
+
 @pytest.mark.parametrize("lengths", [[4], [5, 4], [4, 30, 6]])
 @pytest.mark.parametrize("run_frames", [None, 1, 3])
 def test_the_shortest_clips_loop_at_any_length(lengths, run_frames):

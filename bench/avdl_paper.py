@@ -1,4 +1,4 @@
-"""The AVDL paper's Tables 1 and 2 and Figure 1, and the quality of synthesis and restoration."""
+"""The AVDL paper's Tables 1 and 2 and Figure 1, and the quality of restoration."""
 
 import argparse
 from collections.abc import Iterator
@@ -6,7 +6,6 @@ from fractions import Fraction
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import av
@@ -15,7 +14,6 @@ from matplotlib.figure import Figure
 
 import dtcore
 from bench import sets
-from bench.memory import measured
 from dtcore import AVDL, Video, VideoTexture, datasets
 from dtcore.video.scale import as_pixels
 
@@ -142,32 +140,6 @@ def learning(clips: Clips) -> None:
     show("AVDL's errors over those of its start; the last fifth is held out", columns, rows, True)
 
 
-def motion(frames: np.ndarray, clip: Video) -> list[float]:
-    """The range of each 1000 frames' spread, the change in correlation, and the longest replay."""
-    Y, S = (x.reshape(len(x), -1).astype(np.float32) for x in (clip.frames, frames))
-    spreads = np.sqrt(S.reshape(-1, 1000, Y.shape[1]).var(1).mean(1) / Y.var(0).mean())
-    S, Y = S - Y.mean(0), Y - Y.mean(0)
-    after, before = (np.mean(Z[1:] * Z[:-1]) / Z.var() for Z in (S - S.mean(0), Y))
-    nearest = np.argmin(np.vecdot(Y, Y) - 2 * S @ Y.T, axis=1)
-    longest = np.diff(np.flatnonzero(np.r_[True, np.diff(nearest) != 1, True])).max()
-    return [spreads.min(), spreads.max(), after - before, longest / (clip.fps or 25)]
-
-
-def synthesis(clips: Clips) -> None:
-    fitted = {
-        (name, kind): Model().fit(clip)
-        for name, clip in clips.items()
-        for kind, Model in MODELS.items()
-    }
-    for sampler in ("splice", "gaussian"):
-        rows = {
-            f"{name}, {kind}": motion(model.synthesize(20_000, 0, sampler=sampler), clips[name])
-            for (name, kind), model in fitted.items()
-        }
-        columns = ["least std", "most std", "corr. diff", "replay s"]
-        show(f"20,000 frames by {sampler!r}, relative to the source", columns, rows)
-
-
 def best_pca(frames: np.ndarray, clean: np.ndarray) -> float:
     """The PSNR at the rank that turns out best."""
     Y, Z = ((x - frames.mean(0)).reshape(len(x), -1) for x in (frames, clean))
@@ -224,24 +196,6 @@ def occlusions(clips: Clips) -> None:
     show(title, [*fills, "mask given", "flagged %"], rows, True)
 
 
-def extend(Model: Any, source: Path, target: Path) -> None:
-    model = Model().fit(source)
-    dtcore.write_video(target, islice(model.iter_frames(0), 1000), model.fps_)
-
-
-def full_size(data: Path | None) -> None:
-    with TemporaryDirectory() as folder:
-        source = Path(folder, "water.mp4") if data is None else data / "clips" / "sea.avi"
-        if data is None:
-            dtcore.write_video(source, datasets.simulate("water", 250, (288, 352), True, 0))
-        jobs = {
-            name: partial(extend, Model, source, Path(folder, "out.mp4"))
-            for name, Model in MODELS.items()
-        }
-        rows = {name: measured(job)[1:] for name, job in jobs.items()}
-    show("250 colour frames of 352x288 to 1000, file to file", ["seconds", "peak MB"], rows)
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path)
@@ -249,8 +203,8 @@ def main() -> None:
     parser.add_argument("--only", help="one part, by the name of its function")
     options = parser.parse_args()
     clips = small_clips(options.data)
-    parts = [partial(part, clips) for part in (table_1, learning, synthesis, denoising, occlusions)]
-    parts += [partial(table_2, sets.crops(options.data)), partial(full_size, options.data)]
+    parts = [partial(part, clips) for part in (table_1, learning, denoising, occlusions)]
+    parts += [partial(table_2, sets.crops(options.data))]
     parts += [partial(figure_1, clips, options.figure)] if options.figure else []
     for part in parts:
         if options.only in (None, part.func.__name__):

@@ -101,7 +101,7 @@ def _write_painted(output: Path, labels: Any, video: Path, reader: Any, mask: bo
                 palette.take(regions, axis=0) for regions, _ in zip(each, stream, strict=False)
             )
         if output.suffix.lower() not in _PICTURES:
-            write_source(output, open_video(frames), stream.fps, times=source.uneven_times())
+            write_source(output, open_video(frames), white=255, like=source)
             return
         indexed = mask and output.suffix.lower() == ".png"
         picture = Image.fromarray(labels if indexed else next(frames))

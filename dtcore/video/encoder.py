@@ -55,7 +55,6 @@ class Movie:
     look: Look
     threads: int
     timeline: Timeline | None
-    times: Array | None = None
 
     def write(self, path: Path, frames: Iterator[Array], first: Array) -> bool:
         """Encodes `frames`, all like `first`, by the suffix of `path`. True if no sound is lost."""
@@ -139,7 +138,7 @@ class Movie:
         stream.thread_type, stream.thread_count = "AUTO", threads
 
         context, clock = stream.codec_context, 0
-        if (self.timeline or self.times is not None) and suffix != ".avi":
+        if self.timeline and suffix != ".avi":
             clock = _FINE_CLOCK
         elif self.timeline and not self.timeline.is_even():
             clock = _AVI_CLOCK
@@ -158,8 +157,6 @@ class Movie:
     ) -> None:
         tick, rate = stream.codec_context.time_base, stream.codec_context.framerate
         times = (self.timeline and self.timeline.times()) or (i / rate for i in count())
-        if self.times is not None and container.format.name != "avi":
-            times = iter(self.times)
         least_step = int(1 / tick / _FASTEST_GIF) if stream.name == "gif" else 1
         lead, period = round(sound.lead / tick) if sound else 0, max(1, round(1 / rate / tick))
 

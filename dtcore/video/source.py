@@ -10,7 +10,6 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from dtcore.support.checks import Array
 from dtcore.support.resources import thread_count
 from dtcore.video.backends.formats import open_recording
 from dtcore.video.backends.images import frame_files
@@ -21,7 +20,7 @@ from dtcore.video.damage import DamageWarner
 from dtcore.video.look import Look
 from dtcore.video.options import ReadOptions
 from dtcore.video.stream import FrameStream, errors_naming
-from dtcore.video.timing import StampLog, is_steady
+from dtcore.video.timing import StampLog
 
 #: A path, a `Video`, an array (T, H, W) or (T, H, W, 3), or an iterator of frames.
 VideoLike: TypeAlias = str | os.PathLike[str] | Video | np.ndarray | Iterator[np.ndarray]
@@ -118,14 +117,6 @@ class VideoSource:
         with self.recording() as (recording, reader):
             kept = reader.crop[2:] if reader.crop else recording.shape[:2]
             return recording.look.resized(kept, reader.size or kept)
-
-    def uneven_times(self) -> Array | None:
-        """The time of each frame of a file whose rate varies, and otherwise None."""
-        if not self.is_file:
-            return None
-        with self.open() as stream:
-            times = np.fromiter(stream.times() if stream.fps else (), float)
-        return None if is_steady(times, stream.mean_fps or 1) else times
 
     def choices(self) -> dict[Option, list[str]]:
         """The names of the channels and of the series, where a file has several."""

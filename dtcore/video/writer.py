@@ -21,7 +21,6 @@ from dtcore.video.look import Look
 from dtcore.video.scale import has_unknown_scale, visible_white
 from dtcore.video.source import AS_STORED, VideoLike, VideoSource, open_video
 from dtcore.video.timeline import Timeline
-from dtcore.video.timing import mean_rate
 
 MOVIE_SUFFIXES = (".mp4", ".mov", ".mkv", ".webm", ".avi", ".gif")
 SUFFIXES = (*MOVIE_SUFFIXES, *sorted(TIFF_SUFFIXES), ".npy")
@@ -84,7 +83,6 @@ def write_source(
     *,
     like: VideoSource | Look | None = None,
     lossless: bool = False,
-    times: Array | None = None,
     n_frames: int | None = None,
 ) -> list[str]:
     """As `write_video`, on no more threads than `source` and `like` have.
@@ -95,8 +93,6 @@ def write_source(
         The source that the frames were made from, one for one. If it is a file, they take its
         sound, its look, its time stamps in place of `fps`, and by default its white level.
         Or a look alone, for frames that have a time of their own.
-    times
-        Without `like`, uneven times of the frames. They are kept, or else their mean rate.
     n_frames
         Their number, if it is known, which spares a short stack the BigTIFF format.
 
@@ -114,8 +110,6 @@ def write_source(
     with source.open() as stream, atomic_write(path) as draft, ExitStack() as others:
         fps = stream.fps if fps is None else check_float(fps, "fps", positive=True)
         fps = (timeline and timeline.fps) or fps
-        if times is not None:
-            fps = mean_rate(len(times), *times[-2:])
         rest = iter(stream)
         pictures: Iterator[Array] = chain([first := next(rest)], rest)
         is_for_display = suffix in MOVIE_SUFFIXES and not lossless
@@ -141,7 +135,7 @@ def write_source(
             from dtcore.video.encoder import Movie
 
             threads = min(each.threads for each in (source, like) if isinstance(each, VideoSource))
-            movie = Movie(fps or _DEFAULT_FPS, white, lossless, look, threads, timeline, times)
+            movie = Movie(fps or _DEFAULT_FPS, white, lossless, look, threads, timeline)
             try:
                 has_all_sound = movie.write(draft, pictures, first)
             except ValueError as error:

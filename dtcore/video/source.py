@@ -10,7 +10,6 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from dtcore.support.checks import Array
 from dtcore.support.resources import thread_count
 from dtcore.video.backends.formats import open_recording
 from dtcore.video.backends.images import frame_files
@@ -21,7 +20,7 @@ from dtcore.video.damage import DamageWarner
 from dtcore.video.look import Look
 from dtcore.video.options import ReadOptions
 from dtcore.video.stream import FrameStream, errors_naming
-from dtcore.video.timing import StampLog, is_steady
+from dtcore.video.timing import StampLog
 
 #: A path, a `Video`, an array (T, H, W) or (T, H, W, 3), or an iterator of frames.
 VideoLike: TypeAlias = str | os.PathLike[str] | Video | np.ndarray | Iterator[np.ndarray]
@@ -47,6 +46,8 @@ class VideoSource:
         For the decoder, and for the work on its frames.
     on_damage
         Is told of damage by each pass that meets it. By default it warns, the first time.
+    on_frame
+        Is called for each frame that a pass takes from a file, as for a progress bar.
     stamps
         Of the frames that passes over a file have read, so that a writer can keep them.
     """
@@ -56,6 +57,7 @@ class VideoSource:
     reader: ReadOptions | None
     threads: int
     on_damage: Callable[[str], None] = field(default_factory=DamageWarner)
+    on_frame: Callable[[], None] | None = None
     stamps: StampLog = field(default_factory=StampLog, init=False)
 
     @contextmanager
@@ -116,14 +118,6 @@ class VideoSource:
             kept = reader.crop[2:] if reader.crop else recording.shape[:2]
             return recording.look.resized(kept, reader.size or kept)
 
-    def uneven_times(self) -> Array | None:
-        """The time of each frame of a file whose rate varies, and otherwise None."""
-        if not self.is_file:
-            return None
-        with self.open() as stream:
-            times = np.fromiter(stream.times() if stream.fps else (), float)
-        return None if is_steady(times, stream.mean_fps or 1) else times
-
     def choices(self) -> dict[Option, list[str]]:
         """The names of the channels and of the series, where a file has several."""
         selection = replace(self._selection(), or_first=True)
@@ -166,20 +160,27 @@ class VideoSource:
             with errors_naming(self.name, Exception):
                 recording = files.enter_context(open_recording(content, self.threads, selection))
                 selection.check_used()
-            return self._noting_stamps(recording), self.reader or ReadOptions()
+            return self._observed(recording), self.reader or ReadOptions()
         if isinstance(content, Iterator):
             with errors_naming(self.name, ValueError):
                 return Recording.of_iterator(content), AS_STORED
         video = content if isinstance(content, Video) else Video(check_frames(content, self.name))
         return Recording.of_video(video), AS_STORED
 
-    def _noting_stamps(self, recording: Recording) -> Recording:
+    def _observed(self, recording: Recording) -> Recording:
         def frames(start: int) -> RawFrames:
             raw = recording.frames(start)
             is_as_read = start == (self.reader.start if self.reader else 0)
-            return self.stamps.noting(raw, recording.fps) if recording.fps and is_as_read else raw
+            raw = self.stamps.noting(raw, recording.fps) if recording.fps and is_as_read else raw
+            return _announced(raw, self.on_frame) if self.on_frame else raw
 
         return replace(recording, frames=frames)
+
+
+def _announced(frames: RawFrames, on_frame: Callable[[], None]) -> RawFrames:
+    for frame in frames:
+        on_frame()
+        yield frame
 
 
 def open_video(

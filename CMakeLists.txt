@@ -31,14 +31,3 @@ endforeach()
 
 Python_add_library(_cpu MODULE WITH_SOABI csrc/bindings/cpu.cpp)
 install_module(_cpu)
-
-file(GLOB cython_sources CONFIGURE_DEPENDS dtcore/*/*.pyx)
-foreach(source IN LISTS cython_sources)
-  get_filename_component(name ${source} NAME_WE)
-  add_custom_command(
-    OUTPUT ${name}.c
-    COMMAND Python::Interpreter -m cython ${source} --module-name dtcore._native.${name} -o ${name}.c
-    DEPENDS ${source})
-  Python_add_library(${name} MODULE WITH_SOABI ${name}.c)
-  install_module(${name})
-endforeach()

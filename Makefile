@@ -2,7 +2,7 @@
 PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
-NATIVE := CMakeLists.txt $(shell find csrc -type f) $(wildcard dtcore/*/*.pyx)
+NATIVE := CMakeLists.txt $(shell find csrc -type f)
 BUILD_NEEDS := import tomllib; print(*tomllib.load(open("pyproject.toml", "rb"))["build-system"]["requires"])
 # Build tools stay in the environment, so that a rebuild compiles only what changed.
 INSTALL := PATH="$(abspath $(BIN)):$$PATH" $(BIN)/pip install -q --no-build-isolation -Cbuild-dir=build/editable -e

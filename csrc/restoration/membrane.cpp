@@ -6,7 +6,7 @@
 namespace dtcore::restoration {
 namespace {
 
-constexpr int kSweeps = 6;
+constexpr int kSweeps = 8;
 
 // Gauss-Seidel sweeps, with the border repeated. They alternate over the two colours of a
 // chessboard, so that no pixel waits for the one before it.

@@ -57,7 +57,7 @@ def restore(
     from dtcore.video.writer import write_source
 
     marked = None if mask is None else _marked(mask)
-    check_output(output, [video, *[marked] * isinstance(marked, Path)], video_suffixes())
+    check_output(output, [video, marked] if isinstance(marked, Path) else [video], video_suffixes())
     source = open_video(video, reading.reader(as_stored=True), n_jobs=jobs)
     filler = denoiser = None
     with serial_blas, ExitStack() as stack:

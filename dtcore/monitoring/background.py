@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from dtcore._native import background_core as core
-from dtcore.monitoring.background_model import BackgroundModel
+from dtcore.monitoring.background_model import BackgroundModel, as_planes, peak
 from dtcore.monitoring.background_regions import trimmed
 from dtcore.monitoring.background_settings import BackgroundSettings
 from dtcore.support.checks import Array, check_float, check_int, check_real_array
@@ -92,8 +92,11 @@ class BackgroundSubtractor:
             model = self._model = BackgroundModel.empty(*size, self._settings)
             self._frame_shape = pixels.shape
 
-        history = self.history if learn else None
-        objects, seen = model.step(pixels, factor, self.threshold, history, threads)
+        scale = model.scale or peak(pixels)
+        if learn:
+            model.scale = scale
+        planes, history = as_planes(pixels, factor, scale, threads), self.history if learn else None
+        objects, seen = model.step(planes, self.threshold, history, threads)
         if not objects.any():
             return np.zeros((height, width), bool)
         plane = trimmed(objects, seen.looks, seen.usual, model.settings)

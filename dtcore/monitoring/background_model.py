@@ -75,20 +75,16 @@ class BackgroundModel:
         return self.lost >= self.settings.warm_up
 
     def step(
-        self, pixels: Array, factor: int, threshold: float, history: int | None, threads: int
+        self, planes: Array, threshold: float, history: int | None, threads: int
     ) -> tuple[Array, Judgement]:
-        """The objects in a frame, shrunk by `factor`. With a `history`, the rest is learned."""
-        is_native = pixels.dtype in (np.uint8, np.uint16, np.float32)
-        pixels = np.ascontiguousarray(pixels, None if is_native else np.float64)
-        scale = self.scale or max(float(pixels.max()), -float(pixels.min()))
-        seen = self.judge(core.shrink(pixels, factor, scale or 1, threads), threads)
+        """The objects in a frame's planes. With a `history`, the rest of the frame is learned."""
+        seen = self.judge(planes, threads)
         objects = ghosts = np.zeros(seen.surprise.shape, bool)
         if self.age >= self.settings.warm_up:
             objects, ghosts = find_regions(
                 seen.surprise, seen.excused, seen.looks, seen.usual, threshold, self.settings
             )
         if history:
-            self.scale = scale
             self.learn(seen, objects, ghosts, history, threads)
         return objects, seen
 
@@ -152,9 +148,9 @@ class BackgroundModel:
         core.learn_looks(self.mixtures, looks, frame.matched, rates, first, settings.drift, threads)
 
         # Sudden changes of light move the scale and slow ones do not, so over days it can wander.
-        peak = float(np.abs(sample[0]).max())
-        size = max(peak, self.contrast)
-        if peak and not 1 / _LEEWAY < size < _LEEWAY:
+        brightest = peak(sample[0])
+        size = max(brightest, self.contrast)
+        if brightest and not 1 / _LEEWAY < size < _LEEWAY:
             self.rescale(size)
 
     def rescale(self, factor: float) -> None:
@@ -181,6 +177,17 @@ class BackgroundModel:
         is_clear = low > self.settings.light_change or high < 1 / self.settings.light_change
         # Light multiplies all parts alike, which a new picture or a blank one does not.
         return float(ratios[len(ratios) // 2]) if is_clear and high < 1.25 * low else 1.0
+
+
+def as_planes(pixels: Array, factor: int, scale: float, threads: int) -> Array:
+    """Brightness and two colours, (3, h, w), shrunk by `factor` and divided by `scale`."""
+    is_native = pixels.dtype in (np.uint8, np.uint16, np.float32)
+    pixels = np.ascontiguousarray(pixels, None if is_native else np.float64)
+    return core.shrink(pixels, factor, scale or 1, threads)
+
+
+def peak(pixels: Array) -> float:
+    return max(float(pixels.max()), -float(pixels.min()))
 
 
 def _part_sums(plane: Array) -> Array:

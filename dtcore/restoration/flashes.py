@@ -16,7 +16,7 @@ from scipy import ndimage
 from dtcore.monitoring.background_regions import box_blur, grown
 from dtcore.restoration.lamps import is_blinking
 from dtcore.restoration.settings import FlashSettings
-from dtcore.restoration.sightings import Box, closed, color_distance
+from dtcore.restoration.sightings import Box, closed
 from dtcore.support.checks import Array
 
 _REACH = 2  # frames to each side, in the median
@@ -60,7 +60,7 @@ class FlashFinder:
 def _flashes(planes: list[Array], width: int, settings: FlashSettings) -> Iterator[Flash]:
     padded = [*planes[_REACH:0:-1], *planes, *planes[-2 : -2 - _REACH : -1]]
     residuals = np.array(
-        [color_distance(now, _median(*padded[t : t + 5])) for t, now in enumerate(planes)]
+        [_distance(now, _median(*padded[t : t + 5])) for t, now in enumerate(planes)]
     )
     usual = _usual_step(planes, settings)
     for multiple, most_leak in settings.thresholds:
@@ -83,6 +83,10 @@ def _flashes(planes: list[Array], width: int, settings: FlashSettings) -> Iterat
         yield from (flash for flash, blinks in zip(found, is_lamp, strict=True) if not blinks)
 
 
+def _distance(planes: Array, others: Array) -> Array:
+    return np.sqrt(np.square(planes - others).sum(0))
+
+
 def _median(a: Array, b: Array, c: Array, d: Array, e: Array) -> Array:
     """Of five arrays. The least and the greatest of the first four cannot be it."""
     low = np.maximum(np.minimum(a, b), np.minimum(c, d))
@@ -96,7 +100,7 @@ def _usual_step(planes: list[Array], settings: FlashSettings) -> Array:
     It is raised where a cell is much stiller than the rest, and where most cells see rare, large
     events, as in rain. In a still scene it is kept above the flicker of a codec.
     """
-    steps = np.stack(list(map(color_distance, planes[1:], planes[:-1])), -1)
+    steps = np.stack(list(map(_distance, planes[1:], planes[:-1])), -1)
     ranks = np.round(np.multiply([settings.often, settings.rarely], len(planes) - 2)).astype(int)
     often, rarely = np.sort(steps)[..., ranks].transpose(2, 0, 1)
     least = max(np.sqrt(np.mean(often**2)) / 2, np.quantile(rarely, 0.25) / 1.6)
@@ -123,8 +127,8 @@ def _regions(score: Array, width: int) -> Iterator[tuple[Box, Array]]:
 
 
 def _leak(residuals: Array, t: int, box: Box, mask: Array) -> float:
-    inside = residuals[t, *box][mask].mean()
+    inside = residuals[t][box][mask].mean()
     ring = ndimage.binary_dilation(mask) & ~mask
-    around = residuals[t, *box][ring].mean() if ring.any() else inside
-    beside = [residuals[u, *box][mask].mean() for u in (t - 1, t + 1) if 0 <= u < len(residuals)]
+    around = residuals[t][box][ring].mean() if ring.any() else inside
+    beside = [residuals[u][box][mask].mean() for u in (t - 1, t + 1) if 0 <= u < len(residuals)]
     return float((around + min(beside)) / inside)

@@ -48,10 +48,10 @@ class Masks:
 def given_masks(mask: Any, source: VideoSource) -> Masks:
     """An array fits the frames as they are read. A file or a rectangle fits the video as stored."""
     with source.open() as stream:
-        size = stream.frame_shape[:2]
+        size = stream.frame_shape[0], stream.frame_shape[1]
     if isinstance(mask, Rectangle | str | os.PathLike):
         with source.recording() as (recording, reader):
-            stored = recording.shape[:2]
+            stored = recording.shape[0], recording.shape[1]
         framing = Framing(reader.crop or (0, 0, *stored), size, False)
         if isinstance(mask, Rectangle):
             return _fixed(_framed(_drawn(mask, stored), framing), "the mask")
@@ -110,7 +110,7 @@ def _from_file(path: Path, stored: tuple[int, ...], reader: ReadOptions, framing
             floor = _floor(source.files()[0], stream.white)
             for frame in stream:
                 is_marked = frame > floor if floor else frame != 0
-                yield fitted(is_marked.any(2) if frame.ndim == 3 else is_marked)
+                yield fitted(np.any(np.atleast_3d(is_marked), axis=2))
 
     with errors_naming(name, Exception):
         picture = _read_picture(path)

@@ -10,13 +10,15 @@ have power there too. A band of spatial frequencies is taken for noise on any of
 4. *It is faint, and not white.* A codec that removes most of the noise leaves a flicker, which
    shows a third of the error. Strong flicker is texture.
 
-The strongest such band gives the level. Coarser bands are taken to have as much noise, under their
-texture, and no band more than it shows.
+The second and third do not count where changes are sparse, as in rain. The strongest such band
+gives the level. Coarser bands are taken to have as much noise under their texture, and no band
+much more than it shows.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from dtcore.restoration.settings import DenoiseSettings
 from dtcore.restoration.spectra import SIDE, Spectra
@@ -60,36 +62,38 @@ class Noise:
         """That of one pixel value, at the usual brightness."""
         return float(self.shown.mean())
 
-    def factor_at(self, brightness: Array | float) -> Array:
+    def factor_at(self, brightness: Array) -> Array:
         return np.interp(brightness, self.brightness, self.factors)
 
 
 def measure_noise(spectra: Spectra, settings: DenoiseSettings) -> Noise:
     """The noise that a sample of boxes shows."""
-    powers, brightness, clipped, span, _ = spectra
-    speeds = np.stack([powers[:, :, 1], (powers[:, :, 2] + powers[:, :, 3]) / 2], 2)
-    # Boxes that are burnt out or painted flat, such as black bars, say nothing about noise.
-    is_alive = speeds[:, 0, 1].mean((1, 2)) > (settings.least_noise * span) ** 2
-    usable = is_alive & (clipped < settings.most_clipped)
+    powers, brightness, alive, clipped = spectra[:4]
+    # Boxes that are mostly burnt out or painted flat, such as black bars, say little about noise.
+    usable = (alive > settings.least_alive) & (clipped < settings.most_clipped * alive)
     if usable.sum() < _LEAST_BOXES:
         return Noise.white(0, powers.shape[1])
-    speeds, brightness, clipped = speeds[usable], brightness[usable], clipped[usable]
+    powers, brightness, alive, clipped = (x[usable] for x in (powers, brightness, alive, clipped))
+    speeds = np.stack([powers[:, :, 1], (powers[:, :, 2] + powers[:, :, 3]) / 2], 2)
     # Clipping a share p of Gaussian values leaves about (1 - p)^1.5 of their variance.
-    speeds /= ((1 - clipped) ** 1.5)[:, None, None, None, None]
-    bands = np.tensordot(speeds, _BANDS / _BINS[:, None, None], [(3, 4), (1, 2)]) + 1e-30
+    speeds /= (alive * (1 - clipped / alive) ** 1.5)[:, None, None, None, None]
+    bands = np.tensordot(speeds, _BANDS / _BINS[:, None, None], ((3, 4), (1, 2))) + 1e-30
 
     knots, factors = _by_brightness(bands[:, 0, 1, _FINE], brightness, settings)
     relative = np.interp(brightness, knots, factors)
     shown = np.median(speeds[:, :, 1] / relative[:, None, None, None], axis=0)
+    bands /= relative[:, None, None, None]
     levels = np.array(
-        [_levels(each / relative[:, None, None], span, settings) for each in bands.swapaxes(0, 1)]
+        [_levels(bands[:, c], each, spectra, settings) for c, each in enumerate(shown)]
     )
     certain, faint = (each[:, None, None] ** 2 for each in levels.T)
     spectrum = np.maximum(np.minimum(certain, settings.headroom * shown), faint)
     return Noise(spectrum, np.minimum(spectrum, shown), knots, factors)
 
 
-def _levels(bands: Array, span: float, settings: DenoiseSettings) -> tuple[float, float]:
+def _levels(
+    bands: Array, shown: Array, spectra: Spectra, settings: DenoiseSettings
+) -> tuple[float, float]:
     """The level on the first three grounds, and on the fourth, from (boxes, speeds, bands)."""
     fast = np.sqrt(bands[:, 1])
     calm, middle, high = np.quantile(fast, [0.1, 0.5, 0.7], axis=0)
@@ -100,16 +104,26 @@ def _levels(bands: Array, span: float, settings: DenoiseSettings) -> tuple[float
     unevenness = middle[_FINE] / calm[_FINE] / np.exp(_chance_spread(_BINS[_FINE]))
     flat = high[_FINE] * settings.flat_gain * unevenness**settings.uneven_power
     flat *= _ramp(np.median(fast[:, _FINE] / fast[:, _COARSE]), settings.flat)
-    flat = min(flat, settings.most_over_calm * calm[_FINE])
+    flat = _roundness(shown, settings) * min(flat, settings.most_over_calm * calm[_FINE])
 
     slower = np.sqrt(np.median(bands[:, 0], axis=0)) / middle
     trust = _evenness(calm, middle, _BINS, settings) * _ramp(slower, settings.steady)
     even = settings.even_gain * np.max((calm * np.exp(_chance_spread(_BINS)) * trust)[:_FINE])
+    # Where the finest bands level off, the noise was hardly blurred, and is not far above them.
+    excess = max(even - settings.most_over_floor * middle[_CORNER], 0)
+    even -= excess * (1 - _ramp(middle[_CORNER] / middle[_FINE], settings.blurred))
 
-    flicker, peak = middle[_COARSE], settings.faint_peak * span
+    flicker, peak = middle[_COARSE], settings.faint_peak * spectra.span
     faint = settings.faint_gain * flicker * peak**2 / (peak**2 + flicker**2)
     faint *= 1 - _ramp(calm[_CORNER] / calm[_COARSE], settings.white)
-    return max(finest, flat, even), float(faint)
+    return max(finest, max(flat, even) * _ramp(spectra.density, settings.dense)), float(faint)
+
+
+def _roundness(spectrum: Array, settings: DenoiseSettings) -> float:
+    """From 0 to 1: how much of the finest ring's level lies in both directions."""
+    across, down = (spectrum[_BANDS[_FINE] & half].mean() for half in (_FX >= _FY, _FX <= _FY))
+    weaker = 2 * min(across, down) / (across + down + 1e-30)
+    return min(settings.most_lopsided * weaker, 1) ** 0.5
 
 
 def _by_brightness(
@@ -142,6 +156,6 @@ def _chance_spread(bins: Array) -> Array:
     return 1 / np.sqrt(8 * bins)
 
 
-def _ramp(value: Array, ends: tuple[float, float]) -> Array:
+def _ramp(value: ArrayLike, ends: tuple[float, float]) -> Array:
     """0 at the first of `ends` and 1 at the second."""
-    return np.clip((value - ends[0]) / (ends[1] - ends[0]), 0, 1)
+    return np.clip(np.subtract(value, ends[0]) / (ends[1] - ends[0]), 0, 1)

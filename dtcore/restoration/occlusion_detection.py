@@ -10,6 +10,7 @@ from typing import IO
 import numpy as np
 from scipy import ndimage
 
+from dtcore.monitoring.background_model import as_planes, peak
 from dtcore.restoration.chunks import with_progress
 from dtcore.restoration.flashes import FlashFinder
 from dtcore.restoration.masks import Masks
@@ -31,26 +32,27 @@ def found_masks(
         factor = math.ceil(max(size) / settings.grid)
         if min_size is not None:
             factor = max(min_size // settings.thinnest, 1)
-        lookout = Lookout(factor, source.threads, settings)
-        for frame in islice(stream, settings.rehearsal):
-            lookout.sightings(frame)
-        if stream.n_read < settings.min_frames:
-            raise ValueError(
-                f"{source.name} has {stream.n_read} frames, but finding occlusions takes at least "
-                f"{settings.min_frames}; use a longer clip, or give a mask"
-            )
-
-    grid = tuple(math.ceil(side / factor) for side in size)
+        frames = with_progress(
+            islice(stream, settings.history), "Learning the scene", None, progress
+        )
+        samples, opening, unit = _first_look(frames, factor, source.threads, settings)
+    if len(opening) < settings.min_frames:
+        raise ValueError(
+            f"{source.name} has {len(opening)} frames, but finding occlusions takes at least "
+            f"{settings.min_frames}; use a longer clip, or give a mask"
+        )
+    lookout, grid = Lookout(samples, opening, source.threads, settings), opening[0].shape[1:]
+    del samples, opening
     width = (min_size or FlashSettings.least_width * min(size)) / factor
     finder = FlashFinder(max(int(width), 2), FlashSettings())
     with TemporaryFile() as file:
         store = _MaskFile(file, grid)
 
         def sightings(frame: Array) -> list[Sighting]:
-            found = lookout.sightings(frame)
-            for t, box, mask, _ in finder.add(lookout.colors):
+            planes = as_planes(frame, factor, unit, source.threads)
+            for t, box, mask, _ in finder.add(planes):
                 store.mark(t, box, mask)
-            return found
+            return lookout.sightings(planes)
 
         with source.open() as stream:
             frames = with_progress(stream, "Finding occlusions", stream.n_frames, progress)
@@ -61,6 +63,25 @@ def found_masks(
             store.mark(t, box, mask)
         margin = settings.margin * min(size)
         yield Masks(lambda: (_in_pixels(store[t], factor, margin, size) for t in count()))
+
+
+def _first_look(
+    frames: Iterator[Array], factor: int, threads: int, settings: OcclusionSettings
+) -> tuple[list[Array], list[Array], float]:
+    """The planes of evenly spread frames and of the first few, and the unit that they are in."""
+    samples: list[Array] = []
+    opening, stride, unit = [], 1, 0.0
+    for t, frame in enumerate(frames):
+        if t % stride and t >= settings.opening:
+            continue
+        unit = unit or peak(frame)  # black frames are the same in any unit
+        planes = as_planes(frame, factor, unit, threads)
+        if t < settings.opening:
+            opening.append(planes)
+        samples.append(planes)
+        if len(samples) > settings.samples:
+            samples, stride = samples[::2], 2 * stride
+    return samples, opening, unit
 
 
 class _MaskFile:

@@ -29,8 +29,8 @@ class DenoiseSettings:
     # Measuring
     #: The boxes that are sampled in each chunk.
     boxes: int = 384
-    #: Boxes with a lower level, over the range of the pixels, or more clipped values are left out.
-    least_noise: float = 1e-5
+    #: Boxes with fewer pixels that change, or more clipped values, are left out.
+    least_alive: float = 0.5
     most_clipped: float = 0.6
     #: The level of the finest ring over that of a coarse one, where the spectrum is flat.
     flat: tuple[float, float] = (0.24, 0.67)
@@ -45,6 +45,14 @@ class DenoiseSettings:
     steady: tuple[float, float] = (1.35, 1.0)
     #: Blurred noise is this much stronger in the coarsest bands than where it is measured.
     even_gain: float = 1.15
+    #: The level of the corner over that of the finest ring, where noise was blurred.
+    blurred: tuple[float, float] = (0.7, 0.55)
+    #: Otherwise it is at most this many times the corner's level.
+    most_over_floor: float = 1.45
+    #: The mean size of a pixel's changes over their root mean square, where they are not sparse.
+    dense: tuple[float, float] = (0.6, 0.7)
+    #: A flat ring has at most this many times the noise power of its weaker direction.
+    most_lopsided: float = 1.1
     #: The error of a codec over its flicker, and the level at which flicker is half trusted, over
     #: the range of the pixels.
     faint_gain: float = 2.9
@@ -79,8 +87,17 @@ class OcclusionSettings:
     #: The most cells along the longer side, by default, and the cells across the thinnest occluder.
     grid: int = 192
     thinnest: int = 4
-    #: The frames that are learned ahead, so that the first frames can be judged too.
-    rehearsal: int = 100
+    #: Up to `samples` of the first `history` frames are learned ahead, and then `opening` frames.
+    samples: int = 128
+    opening: int = 32
+    #: Outliers among them are this many times a cell's median deviation from its median. That is
+    #: taken to be larger by `least_spread` of the picture's standard deviation.
+    outlier: float = 5.0
+    least_spread: float = 0.02
+    #: A run of them is left out if it is more than this share of all those at its place.
+    visit: float = 0.4
+    #: From then on the model learns as slowly as if it had seen this many.
+    least_age: int = 400
 
     # Sightings
     #: As in `BackgroundSubtractor`. The threshold is low, since the tracks are judged again.
@@ -88,8 +105,10 @@ class OcclusionSettings:
     history: int = 1000
     #: The frames over which each cell's usual change is taken.
     memory: int = 100
+    #: The most that a change of colour counts, beside one of brightness.
+    most_color_weight: float = 4.0
     #: An outline is drawn within `rim` of the model's, at this share of the region's median change.
-    outline: float = 0.3
+    outline: float = 0.35
     rim: int = 2
     #: The width of the band beyond that, in which the halo is measured.
     halo: int = 3
@@ -101,16 +120,21 @@ class OcclusionSettings:
     #: What passes lasts this many frames, and its jump is this many times the usual.
     least_frames: int = 5
     least_jump: float = 6.0
+    #: It keeps its look: its unrest is below this share of its jump.
+    most_unrest: float = 0.7
     #: It goes this many times its width, or less if it touches the edge of the picture.
     travel: float = 2.0
     travel_from_edge: float = 1.25
     #: A shorter track must go further with less of a halo. A longer one need stand out less.
     sure_frames: int = 50
-    #: What appears at once has this share of its full area in its first frame and its last.
+    #: A region that only touched it is left, if it has less than this share of its contrast.
+    bystander: float = 0.3
+    #: What appears at once has this share of its full area in its first frame and its last,
+    #: and its jump is this share of its contrast.
     sudden_share: float = 0.6
     #: Its rim, plus `rim_doubt` of the usual jump, is below `most_rim` of its jump.
     rim_doubt: float = 0.4
-    most_rim: float = 0.06
+    most_rim: float = 0.1
     #: Sudden tracks are compared with at least this many others, and one track holds at most this
     #: many sightings before it is judged.
     remembered: int = 200
@@ -152,7 +176,7 @@ class FillSettings:
     #: The most frames that are searched for a view of what is hidden at the start.
     search_frames: int = 1500
     #: The most of its difference from that replay that a hole keeps from one frame to the next.
-    most_memory: float = 0.9
+    most_memory: float = 0.8
 
     #: A hole of which `brief_share` is seen again within `brief` frames is predicted...
     brief: int = 3

@@ -1,13 +1,14 @@
 """What the background model marks in each frame, with the measures that tell if it is an object."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 from scipy import ndimage
 
 from dtcore.monitoring.background_model import BackgroundModel
-from dtcore.monitoring.background_regions import bounds, grown
+from dtcore.monitoring.background_regions import bounds, box_blur, grown
 from dtcore.monitoring.background_settings import BackgroundSettings
 from dtcore.restoration.settings import OcclusionSettings
 from dtcore.support.checks import Array
@@ -26,58 +27,72 @@ class Sighting(NamedTuple):
     extent: Array  # that, and all that the model marks
     area: int
     centre: Array
-    contrast: float  # the mean change inside
+    contrast: float  # the median change inside
     halo: float  # the mean change a few cells outside
-    jump: float  # the mean change inside from what was last seen there, if that is less
+    jump: float  # the median change inside from what was last seen there, if that is less
     rim: float  # the same, just outside
     usual_contrast: float  # what was taken from the contrast, and from the jump
     usual_jump: float
+    unrest: float  # the median step inside, from the frame before
     at_edge: bool  # of the picture
 
 
 class Lookout:
-    """Runs the background model over frames that are shrunk by `factor`.
+    """Runs the background model over a video, whose frames come as `as_planes` gives them.
 
-    Attributes
-    ----------
-    colors
-        The brightness and two colours, (3, h, w), of the last frame.
+    A model that starts at the first frame would take a slow boat for part of the scene. So it
+    first learns `samples` from all over the video, less what stands out in them. Then the `opening`
+    frames, played backwards, show how much each place changes in one step.
     """
 
-    def __init__(self, factor: int, threads: int, settings: OcclusionSettings) -> None:
-        self._factor, self._threads, self._settings = factor, threads, settings
-        self._model: BackgroundModel | None = None
-        self._unit = 0.0
+    def __init__(
+        self, samples: list[Array], opening: list[Array], threads: int, settings: OcclusionSettings
+    ) -> None:
+        self._threads, self._settings = threads, settings
+        self._last_seen = self._previous = opening[-1]
+        self._model = self._new_model()
+        for planes in _without_visitors(samples, settings):
+            self._step(planes, settings.threshold)
+        self._model.age = max(self._model.age, settings.least_age)
 
-    def sightings(self, frame: Array) -> list[Sighting]:
+        self._usual = np.zeros((2, *opening[0].shape[1:]), np.float32)  # contrast and jump
+        self._spreads, self._n_frames = np.zeros(3, np.float32), 0
+        for planes in reversed(opening):
+            self.sightings(planes)
+
+    def sightings(self, planes: Array) -> list[Sighting]:
         """Learns the next frame, and gives the regions of it that are not background."""
         settings = self._settings
-        if self._model is None or self._model.is_lost:
-            size = (-(-side // self._factor) for side in frame.shape[:2])
-            self._model = BackgroundModel.empty(*size, BackgroundSettings())
-        model = self._model
-        marked, seen = model.step(
-            frame, self._factor, settings.threshold, settings.history, self._threads
-        )
-        # The model divides by the light as it changes. These keep the unit of the first frame.
-        self._unit = self._unit or model.scale
-        light = np.float32(model.scale / (self._unit or 1))
-        colors = self.colors = seen.looks[:3] * light
-        if model.age == 1:
-            self._last_seen, self._usual = colors, np.zeros((2, *marked.shape), np.float32)
-            return []
-        from_model = color_distance(seen.looks[:3], seen.usual[:3]) * light
-        changes = np.stack(
-            [from_model, np.minimum(from_model, color_distance(colors, self._last_seen))]
-        )
+        marked, background = self._step(planes, settings.threshold)
+        self._n_frames += 1
+        rate = np.float32(1 / min(self._n_frames, settings.memory))
+        offsets = np.stack([planes - background, planes - self._last_seen, planes - self._previous])
+        self._previous = planes
+        # Waves change brightness far more than colour, so there a change of colour counts more.
+        self._spreads += rate * (np.median(np.abs(offsets[0, :, ::4, ::4]), (1, 2)) - self._spreads)
+        weights = np.clip(self._spreads[0] / (self._spreads + 1e-12), 1, settings.most_color_weight)
+        changes = np.sqrt(np.einsum("c,kcyx->kyx", weights**2, np.square(offsets, out=offsets)))
+        np.minimum(changes[0], changes[1], out=changes[1])
         found, covered = [], marked
         if marked.any():
             covered = grown(marked, settings.rim)
             found = list(self._measured(marked, covered, changes))
-        rate = np.float32(1 / min(model.age - 1, settings.memory))
-        self._usual += rate * ~covered * (changes - self._usual)
-        self._last_seen = np.where(covered, self._last_seen, colors)
+        self._usual += rate * ~covered * (changes[:2] - self._usual)
+        self._last_seen = np.where(covered, self._last_seen, planes)
         return found
+
+    def _new_model(self) -> BackgroundModel:
+        height, width = self._last_seen.shape[1:]
+        return replace(BackgroundModel.empty(height, width, BackgroundSettings()), scale=1.0)
+
+    def _step(self, planes: Array, threshold: float) -> tuple[Array, Array]:
+        """The cells that the model marks, and its background in the light of this frame."""
+        if self._model.is_lost:
+            self._model = self._new_model()
+        model, settings = self._model, self._settings
+        scale = np.float32(model.scale)
+        marked, seen = model.step(planes / scale, threshold, settings.history, self._threads)
+        return marked, seen.usual[:3] * (scale * np.float32(seen.light))
 
     def _measured(self, marked: Array, covered: Array, changes: Array) -> Iterator[Sighting]:
         settings = self._settings
@@ -91,22 +106,46 @@ class Lookout:
             is_free = near | ~covered[box]
             rim = grown(mask, 1) & ~mask & is_free
             halo = grown(near, settings.halo) & ~near & is_free
-            excess = change - self._usual[:, *box]
-            contrast, jump = excess[:, mask].mean(1)
+            usual = self._usual[:, *box]
+            excess = change[:2] - usual
+            contrast, jump = np.median(excess[:, mask], axis=1)
             places = np.argwhere(mask) + [side.start for side in box]
+            usual_contrast, usual_jump = usual[:, mask].mean(1)
             yield Sighting(
                 box,
                 mask,
-                mask | marked[box] & near,
-                len(places),
-                places.mean(0),
-                contrast,
-                excess[0, halo].mean() if halo.any() else contrast,
-                jump,
-                excess[1, rim].mean() if rim.any() else jump,
-                *self._usual[:, *box][:, mask].mean(1),
-                bool(np.any(places == 0) or np.any(places + 1 == marked.shape)),
+                extent=mask | marked[box] & near,
+                area=len(places),
+                centre=places.mean(0),
+                contrast=contrast,
+                halo=excess[0, halo].mean() if halo.any() else contrast,
+                jump=jump,
+                rim=np.median(excess[1, rim]) if rim.any() else jump,
+                usual_contrast=usual_contrast,
+                usual_jump=usual_jump,
+                unrest=np.median(change[2, mask]),
+                at_edge=bool(np.any(places == 0) or np.any(places + 1 == marked.shape)),
             )
+
+
+def _without_visitors(samples: list[Array], settings: OcclusionSettings) -> Iterator[Array]:
+    """The samples in random order, with what stands out in them taken from the one before.
+
+    What stands out in one place again and again, such as a flame or a lamp, is kept.
+    """
+    deviations = np.array([[box_blur(plane, 1) for plane in planes] for planes in samples])
+    deviations = np.abs(deviations - np.median(deviations, axis=0))
+    cleaned = np.median(samples, axis=0)
+    spread = np.median(deviations, axis=0) + (settings.least_spread * cleaned[0].std() or 1e-6)
+    is_far = np.array(
+        [box_blur(np.any(each > settings.outlier * spread, axis=0), 1) > 0.7 for each in deviations]
+    )
+    in_time = np.pad(np.ones((3, 1, 1)), ((0, 0), (1, 1), (1, 1)))
+    visits, _ = ndimage.label(is_far, in_time)
+    is_visitor = is_far & (np.bincount(visits.ravel())[visits] > settings.visit * is_far.sum(0))
+    for i in np.random.default_rng(0).permutation(len(samples)):
+        cleaned = np.where(grown(is_visitor[i], settings.rim), cleaned, samples[i])
+        yield cleaned
 
 
 def _outlined(marked: Array, near: Array, change: Array, share: float) -> Array:
@@ -119,7 +158,3 @@ def _outlined(marked: Array, near: Array, change: Array, share: float) -> Array:
 def closed(mask: Array) -> Array:
     """`mask` without gaps of one or two cells."""
     return ~grown(~grown(np.pad(mask, 2), 1), 1)[2:-2, 2:-2]
-
-
-def color_distance(planes: Array, others: Array) -> Array:
-    return np.sqrt(np.square(planes - others).sum(0))

@@ -15,8 +15,10 @@ class Spectra(NamedTuple):
 
     powers: Array  # (boxes, channels, 4, 8, 8), by the size of the frequency in t, x and y
     brightness: Array  # (boxes,), the mean pixel value
-    clipped: Array  # (boxes,), the share of values at either limit
+    alive: Array  # (boxes,), the share of pixels that change, unlike those of a black bar
+    clipped: Array  # (boxes,), the share of values that are at a limit, in those pixels
     span: float  # from the darkest values to the brightest, without a few outliers
+    density: float  # of changes, their mean size over their RMS: 0.8 for noise, less for rain
     step: float  # from the lower limit to the next value
 
 
@@ -26,12 +28,26 @@ def sample_spectra(
     """The spectra of `count` boxes at random places in `frames`, (T, H, W, C)."""
     boxes = _sample_boxes(frames, count)
     flat = boxes.reshape(count, -1)
-    clipped = np.count_nonzero((flat == limits[0]) | (flat == limits[1]), axis=1) / flat.shape[1]
+    window = np.square(_waves(SIDE)).sum(0)
+    green = boxes[..., len(mixing) // 2]
+    is_alive = np.any(green != green[:, :1], axis=1)
+    at_limits = np.mean((boxes == limits[0]) | (boxes == limits[1]), (1, 4), np.float32)
+    alive, clipped = (
+        each @ window @ window / window.sum() ** 2 for each in (is_alive, is_alive * at_limits)
+    )
     values = flat[:, ::61].astype(float)
     low, high = np.quantile(values, [0.001, 0.999])
     step = values.min(where=values > limits[0], initial=limits[1]) - limits[0]
     powers = np.concatenate([_powers(part, mixing) for part in np.array_split(boxes, count // 16)])
-    return Spectra(powers, flat.mean(1, np.float32), clipped, float(high - low), float(step))
+    return Spectra(
+        powers,
+        flat.mean(1, np.float32),
+        alive,
+        clipped,
+        float(high - low),
+        _density(green, is_alive),
+        float(step),
+    )
 
 
 def _sample_boxes(frames: Array, count: int) -> Array:
@@ -51,6 +67,14 @@ def _sample_boxes(frames: Array, count: int) -> Array:
         times = rng.integers(length, size=places)
     rows, columns = (rng.integers(n, size=places) for n in squares.shape[1:3])
     return squares[times, rows, columns, 0]
+
+
+def _density(boxes: Array, is_alive: Array) -> float:
+    """The median over `boxes` of the mean size of the bends in time, over their RMS."""
+    bends = np.abs(np.diff(boxes[:, :3].astype(np.float32), 2, axis=1))
+    energies = np.square(bends).sum((1, 2, 3)) * is_alive.sum((1, 2))
+    ratios = bends.sum((1, 2, 3))[energies > 0] / np.sqrt(energies[energies > 0])
+    return float(np.median(ratios)) if len(ratios) else 0
 
 
 def _powers(boxes: Array, mixing: Array) -> Array:

@@ -47,11 +47,12 @@ class Track:
         enters = any(s.at_edge for s in seen)
         # Waves and flames soon die, so the longer it lasts, the less else is asked of it.
         age = len(areas) / settings.sure_frames
-        contrast, youth, ease = self.mean("contrast"), min(age, 1), np.sqrt(max(age, 1))
+        contrast, youth, ease = self.mean("contrast"), min(age, 1), np.sqrt(age)
         return (
-            widths * np.sqrt(youth) > (settings.travel_from_edge if enters else settings.travel)
+            widths * youth**0.75 > (settings.travel_from_edge if enters else settings.travel)
             and contrast * ease > settings.least_contrast * self.mean("usual_contrast")
             and self.mean("jump") * ease > settings.least_jump * self.mean("usual_jump")
+            and self.mean("unrest") < settings.most_unrest * self.mean("jump")
             and self.mean("halo") < settings.most_halo * youth * contrast
         )
 
@@ -62,6 +63,7 @@ class Track:
             len(areas) > 2  # what is briefer is left to `flashes.py`
             and contrast > settings.least_contrast * self.mean("usual_contrast")
             and min(areas[0], areas[-1]) > settings.sudden_share * areas.max()
+            and self.mean("jump") > settings.sudden_share * contrast
             and softness < settings.most_rim * self.mean("jump")
             and self.mean("halo") < settings.most_halo * contrast
         )
@@ -74,7 +76,8 @@ def occluders(
     sudden: list[Track] = []
     for track in _follow(frames, size, settings):
         if track.has_passed:
-            yield track
+            least = settings.bystander * track.mean("contrast")
+            yield Track([each for each in track.sightings if each[1].contrast > least], True)
         elif track.is_sudden(settings):
             sudden.append(track)
             if len(sudden) == 2 * settings.remembered:
@@ -98,7 +101,7 @@ def _follow(
     for t, sightings in enumerate(frames):
         claims: list[tuple[set[int], list[Sighting]]] = []
         for sighting in sightings:
-            touched, group = set(owners[sighting.box][sighting.mask].tolist()) - {-1}, [sighting]
+            touched, group = set(owners[sighting.box][sighting.extent].tolist()) - {-1}, [sighting]
             for claim in [claim for claim in claims if claim[0] & touched]:
                 touched, group = touched | claim[0], group + claim[1]
             claims = [*(claim for claim in claims if not claim[0] & touched), (touched, group)]
@@ -115,7 +118,7 @@ def _follow(
                 track = Track([], track.has_passed)
             for sighting in group:
                 track.sightings.append((t, sighting))
-                owners[sighting.box][sighting.mask] = len(live)
+                owners[sighting.box][sighting.extent] = len(live)
             live.append(track)
     yield from map(judged, live)
 

@@ -88,6 +88,7 @@ def _filtered(
     # photons pile up at zero as well, but they were not clipped, and their mean is right.
     sigmas = np.sqrt(noise.variance * noise.factor_at(np.array(limits)))
     depths = settings.clipped_depth * sigmas * (sigmas > settings.least_steps * step)
+    depths = depths.clip(max=(limits[1] - limits[0]) / 4)
     low, high = limits[0] - depths[0], limits[1] + depths[1]
     levels = noise.factor_at(_box_brightness(pixels, side))
     return core.wiener_filter(pixels, mixing, moving, still, levels, limits, (low, high), threads)

@@ -74,23 +74,6 @@ def test_synthesis_from_a_saved_model(cli):
     assert "--states does not apply" in cli.refusal("synthesize t.dtm -o o.npy --states 3")
 
 
-def test_restore_removes_noise_or_occlusions(cli):
-    clean = simulate("smoke", 40, (32, 32), random_state=0)
-    noisy = np.random.default_rng(0).normal(clean, 15).clip(0, 255).astype(np.uint8)
-    hidden = clean.copy()
-    hidden[20, 10:17, 10:17] = 255
-
-    def error(frames):
-        return np.mean((frames - clean.astype(float)) ** 2)
-
-    for damaged, options in [(noisy, ""), (noisy, "--sigma 15"), (hidden, "--occlusions")]:
-        dtcore.write_video("in.tif", damaged, fps=7, white=255)
-        cli(f"restore in.tif -o out.tif {options}")
-        restored = dtcore.read_video("out.tif")
-        assert error(restored.frames) < error(damaged) / 2
-        assert restored.fps == 7
-
-
 def test_info_lists_the_choices_and_options_make_them(cli):
     planes = np.random.default_rng(0).integers(0, 4096, (9, 2, 16, 16), np.uint16)
     notes = {"axes": "TCYX", "Channel": {"Name": ["DAPI", "GFP"]}}

@@ -1,21 +1,17 @@
-"""The AVDL paper's Tables 1 and 2 and Figure 1, and the quality of restoration."""
+"""The AVDL paper's Tables 1 and 2 and Figure 1."""
 
 import argparse
-from collections.abc import Iterator
-from fractions import Fraction
 from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
-import av
 import numpy as np
 from matplotlib.figure import Figure
 
 import dtcore
 from bench import sets
 from dtcore import AVDL, Video, VideoTexture, datasets
-from dtcore.video.scale import as_pixels
 
 Clips = dict[str, Video]
 MODELS = {"LDS": VideoTexture, "AVDL": AVDL}
@@ -140,62 +136,6 @@ def learning(clips: Clips) -> None:
     show("AVDL's errors over those of its start; the last fifth is held out", columns, rows, True)
 
 
-def best_pca(frames: np.ndarray, clean: np.ndarray) -> float:
-    """The PSNR at the rank that turns out best."""
-    Y, Z = ((x - frames.mean(0)).reshape(len(x), -1) for x in (frames, clean))
-    U, s, V = np.linalg.svd(Y, full_matrices=False)
-    errors = np.sum(Z**2) + np.r_[0, np.cumsum(s**2 - 2 * s * np.vecdot(U.T @ Z, V))]
-    return float(-10 * np.log10(errors.min() / Z.size / 255**2))
-
-
-def ffmpeg_denoised(frames: np.ndarray, sigma: float) -> Iterator[np.ndarray]:
-    """The results of FFmpeg's temporal denoisers, each at a range of strengths.
-
-    The frames are first scaled to noise of 5 levels, since the filters' options stop short of more.
-    """
-    scaled, settings = as_pixels(128 + (frames - 128) * (5 / sigma), np.uint8), []
-    for x in (8, 11, 15, 20, 28, 40, 70):
-        settings += [("fftdnoiz", f"sigma={x}:block=16:overlap=0.75:prev=1:next=1")]
-        settings += [("atadenoise", f"0a={x / 255}:0b={x / 40}:s={n}:a=s") for n in (5, 13, 33)]
-        settings += [("hqdn3d", f"{x / 4}:0:{x}:0")]
-    for name, options in settings:
-        if name not in av.filter.filters_available:
-            continue
-        graph = av.filter.Graph()
-        source = graph.add_buffer(width=32, height=32, format="gray", time_base=Fraction(1, 25))
-        graph.link_nodes(source, graph.add(name, options), graph.add("buffersink")).configure()
-        for frame in scaled:
-            graph.push(av.VideoFrame.from_ndarray(frame, "gray"))
-        graph.push(None)
-        yield 128 + (np.array([graph.pull().to_ndarray() for _ in scaled]) - 128.0) * (sigma / 5)
-
-
-def denoising(clips: Clips) -> None:
-    for sigma in (10, 25):
-        rows = {}
-        for name, clip in clips.items():
-            frames = noisy(clip.frames, sigma)
-            ffmpeg = max(psnr(each, clip.frames) for each in ffmpeg_denoised(frames, sigma))
-            pca, ours = best_pca(frames, clip.frames), psnr(dtcore.denoise(frames), clip.frames)
-            rows[name] = psnr(frames, clip.frames), pca, ffmpeg, ours, ours - pca
-        columns = ["noisy", "best PCA", "best FFmpeg", "denoise", "over PCA"]
-        show(f"PSNR (dB) at sigma {sigma}, which `denoise` is not told", columns, rows, True)
-
-
-def occlusions(clips: Clips) -> None:
-    rows, fills = {}, ["black", "white", "textured"]
-    for name, clip in clips.items():
-        hidden = [covered(clip.frames, 0.05, (6, 7), fill, 0) for fill in fills]
-        runs = [(each, None) for each in hidden] + [(hidden[0], hidden[0] != clip.frames)]
-        gains = [
-            psnr(dtcore.remove_occlusions(frames, mask)[0], clip.frames) - psnr(frames, clip.frames)
-            for frames, mask in runs
-        ]
-        rows[name] = *gains, 100 * dtcore.remove_occlusions(clip)[1].mean()
-    title = "Gain (dB) with a 6x7 block in 5% of frames, and the share of a clean clip flagged"
-    show(title, [*fills, "mask given", "flagged %"], rows, True)
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path)
@@ -203,7 +143,7 @@ def main() -> None:
     parser.add_argument("--only", help="one part, by the name of its function")
     options = parser.parse_args()
     clips = small_clips(options.data)
-    parts = [partial(part, clips) for part in (table_1, learning, denoising, occlusions)]
+    parts = [partial(part, clips) for part in (table_1, learning)]
     parts += [partial(table_2, sets.crops(options.data))]
     parts += [partial(figure_1, clips, options.figure)] if options.figure else []
     for part in parts:

@@ -29,6 +29,11 @@ def grown(mask: Array, radius: int) -> Array:
     return box_blur(mask, radius) > 0
 
 
+def closed(mask: Array) -> Array:
+    """`mask` without gaps of one or two pixels."""
+    return ~grown(~grown(np.pad(mask, 2), 1), 1)[2:-2, 2:-2]
+
+
 def find_regions(
     surprise: Array,
     excused: Array,

@@ -1,4 +1,4 @@
-"""One pass over a video that finds its occluders, and keeps their masks for the next."""
+"""Finding the occluders of a video, and keeping their masks for the pass that fills them in."""
 
 import math
 from collections.abc import Iterator
@@ -10,10 +10,11 @@ from typing import IO
 import numpy as np
 from scipy import ndimage
 
-from dtcore.monitoring.background_model import as_planes, peak
+from dtcore.monitoring.background_model import as_planes
 from dtcore.restoration.chunks import with_progress
 from dtcore.restoration.flashes import FlashFinder
 from dtcore.restoration.masks import Masks
+from dtcore.restoration.rehearsal import first_look
 from dtcore.restoration.settings import FlashSettings, OcclusionSettings
 from dtcore.restoration.sightings import Box, Lookout, Sighting
 from dtcore.restoration.tracks import occluders
@@ -35,7 +36,7 @@ def found_masks(
         frames = with_progress(
             islice(stream, settings.history), "Learning the scene", None, progress
         )
-        samples, opening, unit = _first_look(frames, factor, source.threads, settings)
+        samples, opening, unit = first_look(frames, factor, source.threads, settings)
     if len(opening) < settings.min_frames:
         raise ValueError(
             f"{source.name} has {len(opening)} frames, but finding occlusions takes at least "
@@ -63,25 +64,6 @@ def found_masks(
             store.mark(t, box, mask)
         margin = settings.margin * min(size)
         yield Masks(lambda: (_in_pixels(store[t], factor, margin, size) for t in count()))
-
-
-def _first_look(
-    frames: Iterator[Array], factor: int, threads: int, settings: OcclusionSettings
-) -> tuple[list[Array], list[Array], float]:
-    """The planes of evenly spread frames and of the first few, and the unit that they are in."""
-    samples: list[Array] = []
-    opening, stride, unit = [], 1, 0.0
-    for t, frame in enumerate(frames):
-        if t % stride and t >= settings.opening:
-            continue
-        unit = unit or peak(frame)  # black frames are the same in any unit
-        planes = as_planes(frame, factor, unit, threads)
-        if t < settings.opening:
-            opening.append(planes)
-        samples.append(planes)
-        if len(samples) > settings.samples:
-            samples, stride = samples[::2], 2 * stride
-    return samples, opening, unit
 
 
 class _MaskFile:

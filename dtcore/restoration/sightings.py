@@ -8,8 +8,9 @@ import numpy as np
 from scipy import ndimage
 
 from dtcore.monitoring.background_model import BackgroundModel
-from dtcore.monitoring.background_regions import bounds, box_blur, grown
+from dtcore.monitoring.background_regions import bounds, closed, grown
 from dtcore.monitoring.background_settings import BackgroundSettings
+from dtcore.restoration.rehearsal import without_visitors
 from dtcore.restoration.settings import OcclusionSettings
 from dtcore.support.checks import Array
 
@@ -51,8 +52,8 @@ class Lookout:
         self._threads, self._settings = threads, settings
         self._last_seen = self._previous = opening[-1]
         self._model = self._new_model()
-        for planes in _without_visitors(samples, settings):
-            self._step(planes, settings.threshold)
+        for planes in without_visitors(samples, settings):
+            self._step(planes)
         self._model.age = max(self._model.age, settings.least_age)
 
         self._usual = np.zeros((2, *opening[0].shape[1:]), np.float32)  # contrast and jump
@@ -63,7 +64,7 @@ class Lookout:
     def sightings(self, planes: Array) -> list[Sighting]:
         """Learns the next frame, and gives the regions of it that are not background."""
         settings = self._settings
-        marked, background = self._step(planes, settings.threshold)
+        marked, background = self._step(planes)
         self._n_frames += 1
         rate = np.float32(1 / min(self._n_frames, settings.memory))
         offsets = np.stack([planes - background, planes - self._last_seen, planes - self._previous])
@@ -85,13 +86,15 @@ class Lookout:
         height, width = self._last_seen.shape[1:]
         return replace(BackgroundModel.empty(height, width, BackgroundSettings()), scale=1.0)
 
-    def _step(self, planes: Array, threshold: float) -> tuple[Array, Array]:
+    def _step(self, planes: Array) -> tuple[Array, Array]:
         """The cells that the model marks, and its background in the light of this frame."""
         if self._model.is_lost:
             self._model = self._new_model()
         model, settings = self._model, self._settings
         scale = np.float32(model.scale)
-        marked, seen = model.step(planes / scale, threshold, settings.history, self._threads)
+        marked, seen = model.step(
+            planes / scale, settings.threshold, settings.history, self._threads
+        )
         return marked, seen.usual[:3] * (scale * np.float32(seen.light))
 
     def _measured(self, marked: Array, covered: Array, changes: Array) -> Iterator[Sighting]:
@@ -128,33 +131,8 @@ class Lookout:
             )
 
 
-def _without_visitors(samples: list[Array], settings: OcclusionSettings) -> Iterator[Array]:
-    """The samples in random order, with what stands out in them taken from the one before.
-
-    What stands out in one place again and again, such as a flame or a lamp, is kept.
-    """
-    deviations = np.array([[box_blur(plane, 1) for plane in planes] for planes in samples])
-    deviations = np.abs(deviations - np.median(deviations, axis=0))
-    cleaned = np.median(samples, axis=0)
-    spread = np.median(deviations, axis=0) + (settings.least_spread * cleaned[0].std() or 1e-6)
-    is_far = np.array(
-        [box_blur(np.any(each > settings.outlier * spread, axis=0), 1) > 0.7 for each in deviations]
-    )
-    in_time = np.pad(np.ones((3, 1, 1)), ((0, 0), (1, 1), (1, 1)))
-    visits, _ = ndimage.label(is_far, in_time)
-    is_visitor = is_far & (np.bincount(visits.ravel())[visits] > settings.visit * is_far.sum(0))
-    for i in np.random.default_rng(0).permutation(len(samples)):
-        cleaned = np.where(grown(is_visitor[i], settings.rim), cleaned, samples[i])
-        yield cleaned
-
-
 def _outlined(marked: Array, near: Array, change: Array, share: float) -> Array:
     """The cells near the model's blurred outline that changed much, without gaps or specks."""
     large = near & (change > share * np.quantile(change[marked], 0.7))
     solid = ndimage.binary_fill_holes(closed(large) & near)
     return grown(~grown(~solid, 1), 1)
-
-
-def closed(mask: Array) -> Array:
-    """`mask` without gaps of one or two cells."""
-    return ~grown(~grown(np.pad(mask, 2), 1), 1)[2:-2, 2:-2]

@@ -78,8 +78,8 @@ def test_noise_that_is_no_longer_white(route, tmp_path):
         damaged = compressed(damaged, tmp_path / "a.mp4", "libx264", crf="20")
     if route == "MJPEG":
         damaged = compressed(damaged, tmp_path / "a.avi", "mjpeg", qmin="6", qmax="6")
-    best = max(gain(denoise(damaged, sigma), damaged, clean) for sigma in (7, 10, 14, 20))
-    assert gain(denoise(damaged), damaged, clean) > max(best - 1, 5)
+    blind, true, *others = (gain(denoise(damaged, x), damaged, clean) for x in (None, 10, 14, 20))
+    assert blind > max(true - 0.5, max(others) - 1.5, 5)
     assert findings(damaged).repeats == pytest.approx(0.5 * ("repeated" in route), abs=0.1)
 
 

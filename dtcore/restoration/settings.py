@@ -33,10 +33,10 @@ class DenoiseSettings:
     least_alive: float = 0.5
     most_clipped: float = 0.6
     #: The level of the finest ring over that of a coarse one, where the spectrum is flat.
-    flat: tuple[float, float] = (0.24, 0.67)
+    flat: tuple[float, float] = (0.22, 0.78)
     #: The noise is then that ring's level times a gain and a power of its unevenness, but no more
     #: than a multiple of its level in the calmest boxes.
-    flat_gain: float = 0.96
+    flat_gain: float = 1.06
     uneven_power: float = 0.6
     most_over_calm: float = 4.5
     #: The log of a band's median level over its calmest, beyond chance, where it is even.
@@ -156,7 +156,7 @@ class FlashSettings:
     often: float = 0.85
     rarely: float = 0.98
     #: The usual step is at least this share of the picture's standard deviation.
-    least_step: float = 0.08
+    least_step: float = 0.03
     #: Each pair is a multiple of the usual step, above which candidates are drawn, and the most
     #: that they may leak.
     thresholds: tuple[tuple[float, float], ...] = ((1, 0.13), (1.7, 0.22), (3, 0.22))

@@ -89,7 +89,7 @@ def restore(
 def _marked(text: str) -> Any:
     from dtcore.restoration.masks import Rectangle
 
-    if re.fullmatch(r"[-\d\s,x]+", text) and not Path(text).exists():
+    if re.fullmatch(r"[-\d\s,x]*", text) and not Path(text).is_file():
         return Rectangle(*numbers("TOP,LEFT,H,W")["parser"](text))
     return Path(text)
 

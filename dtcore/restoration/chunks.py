@@ -8,7 +8,7 @@ import numpy as np
 from dtcore.support.checks import Array
 from dtcore.support.progress import progress_bar
 from dtcore.video.scale import as_pixels
-from dtcore.video.source import VideoSource, open_video
+from dtcore.video.source import VideoSource
 from dtcore.video.stream import FrameStream
 
 
@@ -57,7 +57,7 @@ def collect(
     """The `frames` that are being made from `stream`, as one array."""
     source.check_length(stream, stream.check_fits)
     shown = with_progress(frames, description, stream.n_frames, progress)
-    return open_video(shown, name=source.name).read().frames
+    return np.fromiter(shown, np.dtype((stream.dtype, stream.frame_shape)))
 
 
 def with_progress(

@@ -8,8 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from dtcore.restoration.chunks import collect, in_chunks
+from dtcore.restoration.edits import find_cuts
 from dtcore.restoration.settings import DenoiseSettings
-from dtcore.restoration.wiener import NATIVE_DTYPES, Denoised, denoise_chunk
+from dtcore.restoration.wiener import NATIVE_DTYPES, Denoised, denoise_shot
 from dtcore.support.checks import Array, check_float
 from dtcore.support.resources import serial_blas
 from dtcore.video.reader import VideoReader
@@ -97,8 +98,12 @@ class Denoiser:
         return Findings(*(self._totals / self._n_frames))
 
     def _denoise(self, frames: Array) -> Array:
+        shots = list(map(self._denoise_shot, np.split(frames, find_cuts(frames, self.settings))))
+        return shots[0] if len(shots) == 1 else np.concatenate(shots)
+
+    def _denoise_shot(self, frames: Array) -> Array:
         with serial_blas:
-            result = denoise_chunk(frames, self.sigma, self.threads, self.settings)
+            result = denoise_shot(frames, self.sigma, self.threads, self.settings)
         self._totals += len(frames) * np.array(_findings(frames, result))
         self._n_frames += len(frames)
         return result.frames

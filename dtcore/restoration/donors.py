@@ -3,7 +3,6 @@
 import numpy as np
 from scipy import ndimage
 
-from dtcore.monitoring.background_regions import bounds
 from dtcore.restoration.settings import FillSettings
 from dtcore.support.checks import Array
 
@@ -13,66 +12,93 @@ NO_DONOR = -1
 def choose_donors(unseen: Array, frames: list[Array], settings: FillSettings) -> Array:
     """For each pixel in or beside an `unseen` place, the flat index of the pixel to copy.
 
-    A place is copied by as few shifts as will cover it. Each is the one whose surroundings match
-    best in `frames`, (H, W, C), and whose inside is as rough as they are. A thin place has no
-    donor, since it is better interpolated.
+    A thin place has no donor, since it is better interpolated, and a shallow one mirrors what lies
+    around it. Any other is copied by as few shifts as will cover it. Each is the one whose
+    surroundings match best in `frames`, (H, W, C), and whose inside is as rough as they are.
     """
-    rng, width = np.random.default_rng(0), unseen.shape[1]
+    distances, nearest = ndimage.distance_transform_edt(unseen, return_indices=True)
+    labels, count = ndimage.label(ndimage.maximum_filter(unseen, 3))
+    depths = np.zeros(count + 1)
+    np.maximum.at(depths, labels[unseen], distances[unseen])
+    boxes = ndimage.find_objects(labels)
+    lengths = np.array([0, *(max(side.stop - side.start for side in box) for box in boxes)])
+    at_edge = np.isin(
+        np.arange(count + 1), np.r_[labels[[0, -1]].ravel(), labels[:, [0, -1]].ravel()]
+    )
+    is_deep = depths > np.maximum(settings.shallow, settings.shallow_share * lengths * at_edge)
+
     some = frames[:: -(-len(frames) // settings.donor_frames)]
-    values = np.concatenate(some, 2).astype(np.result_type(some[0], np.float32))
-    roughness = sum(np.abs(np.diff(values, axis=a, prepend=values.take([0], a))) for a in (0, 1))
-    roughness = np.mean(roughness, axis=2)
-    # Where each pixel's texture comes from in the end. A filled place can serve as a donor in turn.
-    origins = np.where(unseen, NO_DONOR, np.arange(unseen.size).reshape(unseen.shape))
+    search = _Search(unseen, np.concatenate(some, 2), settings)
     donors = np.full(unseen.shape, NO_DONOR)
-    labels, _ = ndimage.label(ndimage.maximum_filter(unseen, 3))
-    deep = ndimage.minimum_filter(unseen, 2 * settings.thin + 1)
-    for label in np.unique(labels[deep]):
-        wanted = labels == label
-        box = bounds(wanted, settings.reach)
-        around = ndimage.maximum_filter(wanted[box], settings.reach + 1) & ~unseen[box]
-        ring = np.argwhere(around) + [side.start for side in box]
-        while len(places := np.argwhere(wanted)):
-            shift = _best_shift(places, ring, origins, values, roughness, rng, settings)
-            taken = _at(origins, places + shift)
-            rows, columns = places[taken != NO_DONOR].T
-            donors[rows, columns], wanted[rows, columns] = taken[taken != NO_DONOR], False
-            origins[rows, columns] = np.where(
-                unseen[rows, columns], donors[rows, columns], rows * width + columns
-            )
+    shallow = np.argwhere(((depths > settings.thin) & ~is_deep)[labels])
+    mirrors = nearest[:, *shallow.T].T
+    mirrored = _at(search.origins, 2 * mirrors - shallow)
+    donors[*shallow.T] = np.where(mirrored == NO_DONOR, _at(search.origins, mirrors), mirrored)
+
+    for label in np.flatnonzero(is_deep):
+        box = tuple(
+            slice(max(s.start - settings.reach, 0), s.stop + settings.reach)
+            for s in boxes[label - 1]
+        )
+        wanted, corner = labels[box] == label, [side.start for side in box]
+        around = ndimage.maximum_filter(wanted, settings.reach + 1) & ~unseen[box]
+        places, ring = np.argwhere(wanted) + corner, np.argwhere(around) + corner
+        while len(places):
+            taken = _at(search.origins, places + search.best_shift(places, ring))
+            is_done = taken != NO_DONOR
+            done, places = tuple(places[is_done].T), places[~is_done]
+            donors[done] = taken[is_done]
+            search.origins[done] = np.where(unseen[done], donors[done], search.origins[done])
     return donors
 
 
-def _best_shift(
-    places: Array,
-    ring: Array,
-    origins: Array,
-    values: Array,
-    roughness: Array,
-    rng: np.random.Generator,
-    settings: FillSettings,
-) -> Array:
-    """Of the shifts that find a donor for about the most `places`, that which fits best."""
-    count, extent = settings.donors, np.ptp(places, axis=0) + 1
-    near = rng.normal(0, 1, (count, 2)) * (extent + settings.reach) * rng.random((count, 2)) * 3
-    # These take one of the places to a donor for certain, so every round makes progress.
-    sure = rng.choice(np.argwhere(origins != NO_DONOR), count // 10) - places[0]
-    shifts = np.vstack([near.round().astype(int), sure])
-    outermost = places[np.r_[0, places.argmin(0), places.argmax(0)]]
-    sample = np.vstack([outermost, rng.choice(places, settings.donor_samples)])
-    inside = _at(origins, sample + shifts[:, None])
-    coverage = np.sum(inside != NO_DONOR, axis=1) * shifts.any(1)
-    shifts, inside = (each[coverage >= 0.999 * coverage.max()] for each in (shifts, inside))
+class _Search:
+    """Compares places of a picture, of which `values`, (H, W, n), holds a few frames and colours.
 
-    ring = rng.choice(ring, settings.donor_samples)
-    beside = _at(origins, ring + shifts[:, None])
-    own = values[*ring.T]
-    # A pixel without a donor counts as much as two unrelated pixels would differ.
-    errors = np.square(values.reshape(-1, values.shape[2])[beside] - own).mean(2)
-    mismatch = np.where(beside != NO_DONOR, errors, 2 * own.var()).mean(1)
-    theirs = np.mean(roughness.ravel()[inside], axis=1, where=inside != NO_DONOR)
-    mismatch += settings.roughness_weight * (theirs - np.median(roughness[*ring.T])) ** 2
-    return shifts[np.argmin(mismatch)]
+    Attributes
+    ----------
+    origins
+        For each pixel, the flat index of the seen pixel that its texture comes from. A place that
+        has been given donors can so serve as one in turn.
+    """
+
+    def __init__(self, unseen: Array, values: Array, settings: FillSettings) -> None:
+        self._settings, self._rng = settings, np.random.default_rng(0)
+        self._seen = self._rng.choice(np.argwhere(~unseen), settings.donors // 10)
+        self.origins = np.where(unseen, NO_DONOR, np.arange(unseen.size).reshape(unseen.shape))
+        sample = values[*self._seen.T].astype(float)
+        self._values = np.empty(values.shape, np.float32)
+        for row, pixels, is_unseen in zip(self._values, values, unseen, strict=True):
+            row[...] = np.where(is_unseen[:, None], 0, pixels - sample.mean()) / (
+                np.ptp(sample) or 1
+            )
+        self._roughness = np.zeros(unseen.shape, np.float32)
+        self._roughness[1:] += np.abs(np.diff(self._values, axis=0)).mean(2) * ~unseen[:-1]
+        self._roughness[:, 1:] += np.abs(np.diff(self._values, axis=1)).mean(2) * ~unseen[:, :-1]
+
+    def best_shift(self, places: Array, ring: Array) -> Array:
+        """The shift that fits best, of those that find a donor for all or else many `places`."""
+        settings, rng, count = self._settings, self._rng, self._settings.donors
+        reach = 3 * (np.ptp(places, axis=0) + settings.reach) * rng.random((count, 2)) ** 2
+        # The last of these take one place to a donor for certain, so every round makes progress.
+        shifts = np.vstack([rng.normal(0, reach).round().astype(int), self._seen - places[0]])
+        outermost = places[np.r_[0, places.argmin(0), places.argmax(0)]]
+        sample = np.vstack(
+            [outermost, rng.choice(places, min(len(places), settings.donor_samples))]
+        )
+        inside = _at(self.origins, sample + shifts[:, None])
+        coverage = np.mean(inside != NO_DONOR, axis=1) * shifts.any(1)
+        is_enough = coverage >= (1 if coverage.max() == 1 else coverage.max() * 0.7)
+        shifts, inside = shifts[is_enough], inside[is_enough]
+
+        ring = rng.choice(ring, min(len(ring), settings.donor_samples))
+        beside, own = _at(self.origins, ring + shifts[:, None]), self._values[*ring.T]
+        errors = np.square(self._values.reshape(-1, own.shape[1])[beside] - own).mean(2)
+        # A pixel without a donor counts as half of what two unrelated pixels would differ by.
+        mismatch = np.where(beside != NO_DONOR, errors, own.var()).mean(1)
+        theirs = np.mean(self._roughness.ravel()[inside], axis=1, where=inside != NO_DONOR)
+        mismatch += settings.roughness_weight * (theirs - np.median(self._roughness[*ring.T])) ** 2
+        return shifts[np.argmin(mismatch)]
 
 
 def _at(origins: Array, places: Array) -> Array:

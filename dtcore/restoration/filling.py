@@ -16,6 +16,7 @@ from scipy import ndimage
 
 from dtcore.monitoring.background_regions import bounds, grown
 from dtcore.restoration.donors import NO_DONOR, choose_donors
+from dtcore.restoration.first_views import first_views
 from dtcore.restoration.guesses import coherence, predicted, replayed, spread
 from dtcore.restoration.masks import Masks
 from dtcore.restoration.settings import FillSettings
@@ -33,7 +34,10 @@ class Filler:
     def __init__(self, source: VideoSource, masks: Masks) -> None:
         self._masks, self._settings = masks, FillSettings()
         with source.open() as stream:
-            views, self._unseen = _first_views(self._pairs(stream), masks.is_fixed, self._settings)
+            pairs = self._pairs(stream)
+            views, self._unseen = first_views(
+                pairs, stream.n_frames, masks.is_fixed, self._settings
+            )
         if self._unseen.all():
             raise ValueError(
                 "the mask hides the whole video; it should mark only what is to be removed"
@@ -65,7 +69,11 @@ class Filler:
         )
 
     def _filled(self, frame: Array, hidden: Array, ahead: Iterable[Hidden]) -> Array:
-        settings, filled, exact = self._settings, frame.copy(), np.result_type(frame, np.float32)
+        settings, filled, exact = (
+            self._settings,
+            frame.copy(),
+            np.float32 if frame.dtype.itemsize <= 2 else np.float64,
+        )
         for box, hole in _holes(hidden, settings.reach):
             now, visible = frame[box].astype(exact), ~hidden[box]
             ring = grown(hole, 1) & visible
@@ -124,28 +132,3 @@ def _holes(hidden: Array, reach: int) -> Iterator[tuple[Box, Array]]:
         )
         own = (labels[cells] == label).repeat(reach, 0).repeat(reach, 1)
         yield box, hidden[box] & own[: hidden[box].shape[0], : hidden[box].shape[1]]
-
-
-def _first_views(
-    pairs: Iterator[Hidden], is_fixed: bool, settings: FillSettings
-) -> tuple[list[Array], Array]:
-    """The first frames, with what they hide taken from later ones; and what is never seen."""
-    first = next(pairs)
-    delay = max(min(settings.delay, settings.delay_bytes // first[0].nbytes), settings.least_delay)
-    opening = [first, *islice(pairs, delay - 1)]
-    views = [frame.copy() if hidden.any() else frame for frame, hidden in opening]
-    missing = [hidden.copy() for _, hidden in opening]
-    del first, opening
-    waiting = {t for t, mask in enumerate(missing) if mask.any()}
-    for t, (frame, hidden) in enumerate(islice(pairs, 0 if is_fixed else settings.search_frames)):
-        if not waiting:
-            break
-        if (slot := t % delay) in waiting:
-            np.copyto(views[slot], frame, where=(missing[slot] & ~hidden)[..., None])
-            missing[slot] &= hidden
-            waiting -= set() if missing[slot].any() else {slot}
-    # A place that was seen only now and then keeps its last view in between.
-    for t in [*sorted(waiting)] * 2 if not is_fixed else []:
-        np.copyto(views[t], views[t - 1], where=(missing[t] & ~missing[t - 1])[..., None])
-        missing[t] &= missing[t - 1]
-    return views, missing[0]

@@ -21,7 +21,8 @@ def replayed(
     difference = last - before_then
     old, new = difference[ring], (now - then)[ring]
     memory = np.vdot(old, new) / (np.vdot(old, old) or 1)
-    return then + np.clip(memory, 0, settings.most_memory) * difference
+    # Waves forget sooner than their first step suggests, since they swing past their mean.
+    return then + np.clip(memory, 0, settings.most_memory) ** 3 * difference
 
 
 def predicted(

@@ -8,14 +8,14 @@ have power there too. A band of spatial frequencies is taken for noise on any of
 3. *It is even*: as strong in all boxes, and at all speeds. Texture comes and goes. This finds noise
    that enlargement or a codec has blurred.
 4. *It is faint, and not white.* A codec that removes most of the noise leaves a flicker, which
-   shows a third of the error. Strong flicker is texture.
+   is about a third of what separates its frames from the true ones. Strong flicker is texture.
 
 The second and third do not count where changes are sparse, as in rain. The strongest such band
 gives the level. Coarser bands are taken to have as much noise under their texture, and no band
 much more than it shows.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -31,6 +31,7 @@ _BANDS = np.array([_OUTER == 1, *(k == _OUTER // 2 for k in (1, 2, 3)), np.minim
 _BINS = _BANDS.sum((1, 2))
 _COARSE, _FINE, _CORNER = 1, 3, 4
 _LEAST_BOXES = 12
+_COARSE_GAIN = 1.5  # as after any measurement, too little costs more than too much
 
 
 @dataclass(frozen=True)
@@ -83,12 +84,35 @@ def measure_noise(spectra: Spectra, settings: DenoiseSettings) -> Noise:
     relative = np.interp(brightness, knots, factors)
     shown = np.median(speeds[:, :, 1] / relative[:, None, None, None], axis=0)
     bands /= relative[:, None, None, None]
+    # Blending frames leaves less noise at the fastest frequencies than at the slower ones.
+    calm, middle = np.sqrt(np.quantile(bands[:, 0, :, _FINE], [0.1, 0.5], axis=0))
+    blending = _evenness(calm[0], middle[0], _BINS[_FINE], settings) * np.log(middle[0] / middle[1])
+    boost = (np.interp(blending, *settings.blending)) ** 2
+    bands[:, :, 1] *= boost
+    shown *= boost
     levels = np.array(
         [_levels(bands[:, c], each, spectra, settings) for c, each in enumerate(shown)]
     )
     certain, faint = (each[:, None, None] ** 2 for each in levels.T)
     spectrum = np.maximum(np.minimum(certain, settings.headroom * shown), faint)
     return Noise(spectrum, np.minimum(spectrum, shown), knots, factors)
+
+
+def is_enlarged(spectra: Spectra, settings: DenoiseSettings) -> bool:
+    """Whether the finer half of the frequencies is empty, so that noise lies in very few bins."""
+    usual = np.median(spectra.powers[:, 0, -1], axis=0)
+    return bool(usual[_OUTER >= SIDE // 4].mean() < settings.empty * usual[_BANDS[0]].mean())
+
+
+def with_coarser(noise: Noise, halved: Noise) -> Noise:
+    """`noise`, raised to that which was measured on every second pixel, where that is more."""
+    coarse = np.zeros_like(noise.spectrum)
+    coarse[:, :4, :4] = halved.shown.reshape(-1, 4, 2, 4, 2).sum((2, 4))
+    spectrum, shown = (
+        np.maximum(noise.spectrum, _COARSE_GAIN * coarse),
+        np.maximum(noise.shown, coarse),
+    )
+    return replace(noise, spectrum=spectrum, shown=shown)
 
 
 def _levels(
@@ -98,13 +122,16 @@ def _levels(
     fast = np.sqrt(bands[:, 1])
     calm, middle, high = np.quantile(fast, [0.1, 0.5, 0.7], axis=0)
     finest = calm[_CORNER]
+    if not spectra.has_motion:
+        return finest * _ramp(calm[_CORNER] / calm[_COARSE], settings.still), 0
 
     # A codec keeps noise in some boxes and not in others, and there the error is larger than it
     # shows. But where the calmest boxes have next to none, what the others have is texture.
     unevenness = middle[_FINE] / calm[_FINE] / np.exp(_chance_spread(_BINS[_FINE]))
     flat = high[_FINE] * settings.flat_gain * unevenness**settings.uneven_power
-    flat *= _ramp(np.median(fast[:, _FINE] / fast[:, _COARSE]), settings.flat)
-    flat = _roundness(shown, settings) * min(flat, settings.most_over_calm * calm[_FINE])
+    roundness = _roundness(shown, settings)
+    flat *= _ramp(roundness * np.median(fast[:, _FINE] / fast[:, _COARSE]), settings.flat)
+    flat = roundness * min(flat, settings.most_over_calm * calm[_FINE])
 
     slower = np.sqrt(np.median(bands[:, 0], axis=0)) / middle
     trust = _evenness(calm, middle, _BINS, settings) * _ramp(slower, settings.steady)

@@ -10,11 +10,10 @@ from typing import IO
 import numpy as np
 from scipy import ndimage
 
-from dtcore.monitoring.background_model import as_planes
 from dtcore.restoration.chunks import with_progress
 from dtcore.restoration.flashes import FlashFinder
 from dtcore.restoration.masks import Masks
-from dtcore.restoration.rehearsal import first_look
+from dtcore.restoration.rehearsal import Shrinker, first_look
 from dtcore.restoration.settings import FlashSettings, OcclusionSettings
 from dtcore.restoration.sightings import Box, Lookout, Sighting
 from dtcore.restoration.tracks import occluders
@@ -36,11 +35,12 @@ def found_masks(
         frames = with_progress(
             islice(stream, settings.history), "Learning the scene", None, progress
         )
-        samples, opening, unit = first_look(frames, factor, source.threads, settings)
+        shrink = Shrinker(factor, source.threads)
+        samples, opening = first_look(frames, shrink, settings)
     if len(opening) < settings.min_frames:
         raise ValueError(
-            f"{source.name} has {len(opening)} frames, but finding occlusions takes at least "
-            f"{settings.min_frames}; use a longer clip, or give a mask"
+            f"{source.name} has {len(opening)} frame{'s' * (len(opening) > 1)}, but finding "
+            f"occlusions takes at least {settings.min_frames}; use a longer clip, or give a mask"
         )
     lookout, grid = Lookout(samples, opening, source.threads, settings), opening[0].shape[1:]
     del samples, opening
@@ -50,7 +50,7 @@ def found_masks(
         store = _MaskFile(file, grid)
 
         def sightings(frame: Array) -> list[Sighting]:
-            planes = as_planes(frame, factor, unit, source.threads)
+            planes = shrink(frame)
             for t, box, mask, _ in finder.add(planes):
                 store.mark(t, box, mask)
             return lookout.sightings(planes)

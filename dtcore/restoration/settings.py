@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class DenoiseSettings:
-    """A level is a standard deviation. A pair is a ramp, from no trust to full trust.
+    """A level is a standard deviation. A pair is a ramp: 0 at its first value, and 1 at its second.
 
     `noise.py` explains the four grounds on which a band is taken for noise.
     """
@@ -26,43 +26,62 @@ class DenoiseSettings:
     #: More repeats in a row than this are noticed only if they are exact.
     longest_repeat: int = 5
 
+    # Cuts
+    #: A cut changes the picture by this share of its variance, and this many times as much as any
+    #: step near it.
+    cut_change: float = 0.1
+    cut_ratio: float = 5.0
+
     # Measuring
     #: The boxes that are sampled in each chunk.
     boxes: int = 384
-    #: Boxes with fewer pixels that change, or more clipped values, are left out.
+    #: A box is left out if fewer of its pixels change, or if more of its values are clipped.
     least_alive: float = 0.5
     most_clipped: float = 0.6
-    #: The level of the finest ring over that of a coarse one, where the spectrum is flat.
+    #: The number of steps in brightness at which the noise is measured.
+    brightness_steps: int = 6
+    #: No frequency has more noise than this many times its median power.
+    headroom: float = 2.5
+    #: Points of a curve, from the log of an even band's level at slower frequencies over that at
+    #: the fastest, to a factor on the latter. The last is for blends of two frames.
+    blending: tuple[tuple[float, float], ...] = ((0.1, 0.7), (1.0, 2.4))
+    #: A picture counts as enlarged if its fine bands have less than this share of the coarse power.
+    empty: float = 0.01
+    #: Trust in the second and third ground grows with the density of the changes.
+    dense: tuple[float, float] = (0.6, 0.7)
+    #: Without motion to go by, trust grows with the corner's level, divided by a coarse ring's.
+    still: tuple[float, float] = (0.25, 0.5)
+
+    # The second ground: a flat spectrum
+    #: Trust grows with the finest ring's level, divided by that of a coarse ring.
     flat: tuple[float, float] = (0.22, 0.78)
-    #: The noise is then that ring's level times a gain and a power of its unevenness, but no more
-    #: than a multiple of its level in the calmest boxes.
+    #: The noise is the finest ring's level, times a gain and a power of how uneven it is.
     flat_gain: float = 1.06
     uneven_power: float = 0.6
+    #: It is at most this many times the ring's level in the calmest boxes.
     most_over_calm: float = 4.5
-    #: The log of a band's median level over its calmest, beyond chance, where it is even.
+    #: Its power is at most this many times that of the ring's weaker direction.
+    most_lopsided: float = 1.1
+
+    # The third ground: an even band
+    #: Trust falls with the log of the band's median level over its calmest, beyond chance.
     even: tuple[float, float] = (0.39, 0.17)
-    #: The level of slower frequencies over that of the fastest, where the band is even.
+    #: It also falls with the band's level at slower frequencies, divided by that at the fastest.
     steady: tuple[float, float] = (1.35, 1.0)
     #: Blurred noise is this much stronger in the coarsest bands than where it is measured.
     even_gain: float = 1.15
-    #: The level of the corner over that of the finest ring, where noise was blurred.
+    #: Noise counts as blurred as the corner's level, divided by the finest ring's, falls.
     blurred: tuple[float, float] = (0.7, 0.55)
-    #: Otherwise it is at most this many times the corner's level.
+    #: Noise that is not blurred has at most this many times the corner's level.
     most_over_floor: float = 1.45
-    #: The mean size of a pixel's changes over their root mean square, where they are not sparse.
-    dense: tuple[float, float] = (0.6, 0.7)
-    #: A flat ring has at most this many times the noise power of its weaker direction.
-    most_lopsided: float = 1.1
-    #: The error of a codec over its flicker, and the level at which flicker is half trusted, over
-    #: the range of the pixels.
+
+    # The fourth ground: a faint flicker
+    #: The noise is this many times the flicker's level.
     faint_gain: float = 2.9
+    #: A flicker of this share of the range of the pixels is only half trusted.
     faint_peak: float = 0.0137
-    #: The level of the corner over that of a coarse ring, in calm boxes, where noise is white.
+    #: Noise counts as white, so as no codec's, as the corner's level nears a coarse ring's.
     white: tuple[float, float] = (0.6, 0.85)
-    #: No frequency has more noise than this many times its median power.
-    headroom: float = 2.5
-    #: The number of steps in brightness at which the noise is measured.
-    brightness_steps: int = 6
 
     # Filtering
     #: A clipped value lies this many times the noise's level beyond its limit, on average.
@@ -96,7 +115,7 @@ class OcclusionSettings:
     least_spread: float = 0.02
     #: A run of them is left out if it is more than this share of all those at its place.
     visit: float = 0.4
-    #: From then on the model learns as slowly as if it had seen this many.
+    #: From then on the model learns as slowly as if it had seen this many frames.
     least_age: int = 400
 
     # Sightings
@@ -135,6 +154,8 @@ class OcclusionSettings:
     #: Its rim, plus `rim_doubt` of the usual jump, is below `most_rim` of its jump.
     rim_doubt: float = 0.4
     most_rim: float = 0.1
+    #: A factor on that for a track of one or two frames, which is more often a flame.
+    brief_doubt: float = 0.5
     #: Sudden tracks are compared with at least this many others, and one track holds at most this
     #: many sightings before it is judged.
     remembered: int = 200
@@ -175,8 +196,8 @@ class FillSettings:
     delay_bytes: int = 2**27
     #: The most frames that are searched for a view of what is hidden at the start.
     search_frames: int = 1500
-    #: The most of its difference from that replay that a hole keeps from one frame to the next.
-    most_memory: float = 0.8
+    #: The most that a hole's difference from that replay is taken to correlate from frame to frame.
+    most_memory: float = 0.995
 
     #: A hole of which `brief_share` is seen again within `brief` frames is predicted...
     brief: int = 3
@@ -189,6 +210,10 @@ class FillSettings:
 
     #: A place that is never seen is only interpolated if no pixel of it lies deeper than this.
     thin: int = 2
+    #: It mirrors its surroundings up to this depth, or along an edge of the picture, up to this
+    #: share of its length.
+    shallow: int = 6
+    shallow_share: float = 0.1
     #: Otherwise this many places are tried as its donor, each on this many pixels of a few frames.
     donors: int = 1000
     donor_samples: int = 200

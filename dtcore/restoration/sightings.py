@@ -30,16 +30,16 @@ class Sighting(NamedTuple):
     centre: Array
     contrast: float  # the median change inside
     halo: float  # the mean change a few cells outside
-    jump: float  # the median change inside from what was last seen there, if that is less
-    rim: float  # the same, just outside
-    usual_contrast: float  # what was taken from the contrast, and from the jump
+    jump: float  # the same, but a cell that is nearer to its last clear view is measured from that
+    rim: float  # the jump of the cells just outside
+    usual_contrast: float  # the usual change at its place, which the contrast leaves out
     usual_jump: float
     unrest: float  # the median step inside, from the frame before
     at_edge: bool  # of the picture
 
 
 class Lookout:
-    """Runs the background model over a video, whose frames come as `as_planes` gives them.
+    """Runs the background model over a video, whose frames come as planes (3, h, w).
 
     A model that starts at the first frame would take a slow boat for part of the scene. So it
     first learns `samples` from all over the video, less what stands out in them. Then the `opening`

@@ -19,6 +19,7 @@ class Spectra(NamedTuple):
     clipped: Array  # (boxes,), the share of values that are at a limit, in those pixels
     span: float  # from the darkest values to the brightest, without a few outliers
     density: float  # of changes, their mean size over their RMS: 0.8 for noise, less for rain
+    has_motion: bool  # if not, a box is made of unrelated squares, and texture looks like noise
     step: float  # from the lower limit to the next value
 
 
@@ -44,9 +45,10 @@ def sample_spectra(
         flat.mean(1, np.float32),
         alive,
         clipped,
-        float(high - low),
-        _density(green, is_alive),
-        float(step),
+        span=float(high - low),
+        density=_density(green, is_alive),
+        has_motion=len(frames) >= BOX_FRAMES,
+        step=float(step),
     )
 
 

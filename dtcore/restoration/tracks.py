@@ -59,12 +59,12 @@ class Track:
     def is_sudden(self, settings: OcclusionSettings) -> bool:
         areas, contrast = self.totals(s.area for _, s in self.sightings), self.mean("contrast")
         softness = max(self.mean("rim"), 0) + settings.rim_doubt * self.mean("usual_jump")
+        most_rim = settings.most_rim * (1 if len(areas) > 2 else settings.brief_doubt)
         return (
-            len(areas) > 2  # what is briefer is left to `flashes.py`
-            and contrast > settings.least_contrast * self.mean("usual_contrast")
+            contrast > settings.least_contrast * self.mean("usual_contrast")
             and min(areas[0], areas[-1]) > settings.sudden_share * areas.max()
             and self.mean("jump") > settings.sudden_share * contrast
-            and softness < settings.most_rim * self.mean("jump")
+            and softness < most_rim * self.mean("jump")
             and self.mean("halo") < settings.most_halo * contrast
         )
 

@@ -1,4 +1,4 @@
-"""Denoising one chunk of frames. csrc/restoration/wiener.hpp describes the filter."""
+"""Denoising a run of frames from one shot. csrc/restoration/wiener.hpp describes the filter."""
 
 from typing import NamedTuple
 
@@ -6,8 +6,8 @@ import numpy as np
 from scipy import ndimage
 
 from dtcore._native import restoration_core as core
-from dtcore.restoration.noise import Noise, measure_noise
-from dtcore.restoration.repeats import find_repeats
+from dtcore.restoration.edits import find_repeats
+from dtcore.restoration.noise import Noise, is_enlarged, measure_noise, with_coarser
 from dtcore.restoration.settings import DenoiseSettings
 from dtcore.restoration.spectra import BOX_FRAMES, SIDE, sample_spectra
 from dtcore.support.checks import Array
@@ -26,7 +26,7 @@ class Denoised(NamedTuple):
     n_repeats: int
 
 
-def denoise_chunk(
+def denoise_shot(
     frames: Array, sigma: float | None, threads: int, settings: DenoiseSettings
 ) -> Denoised:
     """Measures the noise of `frames`, unless `sigma` gives it, and filters it out."""
@@ -46,6 +46,9 @@ def denoise_chunk(
     spectra = sample_spectra(distinct, mixing, limits, settings.boxes)
     if sigma is None:
         noise = measure_noise(spectra, settings)
+        if is_enlarged(spectra, settings):
+            halved = sample_spectra(distinct[:, ::2, ::2], mixing, limits, settings.boxes)
+            noise = with_coarser(noise, measure_noise(halved, settings))
     else:
         loudest = _LOUDEST * (limits[1] - limits[0])
         noise = Noise.white(min(sigma / unit, loudest), len(mixing))

@@ -14,6 +14,8 @@ from dtcore.video.scale import as_pixels
 
 WATER = simulate("water", 60, (32, 32), random_state=0)
 SMOKE = simulate("smoke", 40, (96, 128), random_state=0)
+GRASS = 128 + 90 * ndimage.gaussian_filter(np.random.default_rng(1).normal(size=(20, 96, 128)), 1)
+ZOOMS = {"enlarged": (1, 2, 2), "stretched": (1, 1, 2), "enlarged 4 times": (1, 4, 4)}
 
 
 def gain(restored, damaged, clean):
@@ -66,13 +68,25 @@ def test_the_noise_level_is_found_beside_black_bars(sigma):
 
 
 @pytest.mark.parametrize(
-    "route", ["H.264", "MJPEG", "repeated", "repeated H.264", "enlarged", "stretched"]
+    "route",
+    [
+        "H.264",
+        "MJPEG",
+        "repeated",
+        "repeated H.264",
+        "blended",
+        "enlarged",
+        "stretched",
+        "enlarged 4 times",
+    ],
 )
 def test_noise_that_is_no_longer_white(route, tmp_path):
     clean, damaged = SMOKE, as_pixels(noisy(SMOKE, 10), np.uint8)
     if "repeated" in route:
         clean, damaged = clean.repeat(2, 0), damaged.repeat(2, 0)
-    if zoom := {"enlarged": (1, 2, 2), "stretched": (1, 1, 2)}.get(route):
+    if route == "blended":
+        clean, damaged = (each[1:] / 2 + each[:-1] / 2 for each in (clean, damaged))
+    if zoom := ZOOMS.get(route):
         clean, damaged = (ndimage.zoom(each[:16], zoom, order=1) for each in (clean, damaged))
     if "H.264" in route:
         damaged = compressed(damaged, tmp_path / "a.mp4", "libx264", crf="20")
@@ -102,6 +116,18 @@ def test_clipped_noise_leaves_black_black_but_counts_keep_their_mean():
 def test_a_clean_clip_is_hardly_changed(kind):
     clip = simulate(kind, 40, (96, 128), color=True, random_state=3)
     assert np.mean((denoise(clip) - clip.astype(float)) ** 2) < 255**2 / 10**4
+
+
+@pytest.mark.parametrize(("n_frames", "repeats"), [(1, 1), (5, 1), (1, 40), (7, 3)])
+def test_texture_is_not_taken_for_noise_in_a_few_frames(n_frames, repeats):
+    clip = GRASS[:n_frames].repeat(repeats, 0)
+    assert np.mean((denoise(clip) - clip.astype(float)) ** 2) < 255**2 / 10**4
+    assert gain(denoise(damaged := noisy(SMOKE[:n_frames], 15)), damaged, SMOKE[:n_frames]) > 5
+
+
+def test_each_shot_has_its_own_noise():
+    shots = noisy(SMOKE, 20), GRASS
+    assert_array_equal(denoise(np.concatenate(shots)), np.concatenate(list(map(denoise, shots))))
 
 
 def test_denoising_keeps_colour_scale_and_dtype(tmp_path):

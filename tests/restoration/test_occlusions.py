@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 
 from dtcore import VideoReader, remove_occlusions, write_video
@@ -120,6 +120,35 @@ def test_a_hole_gets_moving_texture_whatever_was_in_it(hole):
     assert 0.7 < ratios.min() <= np.median(ratios) < 1.5
     assert_array_equal(cleaned[~mask], RIVER[~mask])
     assert_array_equal(remove_occlusions(RIVER, mask)[0], cleaned)
+
+
+@pytest.mark.parametrize("hidden", [np.s_[:20], np.s_[10:25], np.s_[20:]])
+def test_a_short_clip_gets_a_moving_fill_without_a_seam(hidden):
+    clip, mask = RIVER[:40], np.zeros((40, 72, 96), bool)
+    mask[hidden, 20:44, 30:60] = True
+    cleaned, _ = remove_occlusions(clip, mask)
+    in_time, down, _ = liveliness(clip)
+    assert 0.7 < liveliness(cleaned[hidden, 20:44, 30:60])[0] / in_time < 1.5
+    assert liveliness(cleaned[hidden, 19:21, 30:60])[1] < 1.5 * down
+
+
+def test_a_narrow_border_mirrors_the_picture():
+    border = np.pad(np.zeros((60, 84), bool), 6, constant_values=True)
+    assert_array_equal(remove_occlusions(RIVER, border)[0][:, :6, 6:-6], RIVER[:, 12:6:-1, 6:-6])
+
+
+@pytest.mark.parametrize(
+    ("scale", "offset", "dtype"), [(1e30, 0, "f4"), (1e-30, 0, "f4"), (1, 1e9, "f8")]
+)
+def test_the_scale_of_the_pixels_does_not_matter(scale, offset, dtype):
+    clip = WATER.astype(float)
+    clip[20, 10:20, 10:20] = 255
+    expected, mask = remove_occlusions(clip)
+    _, found = remove_occlusions((clip * scale + offset).astype(dtype))
+    assert found[20, 10:20, 10:20].all()
+    assert np.count_nonzero(found != mask) < 3
+    filled, _ = remove_occlusions((clip * scale + offset).astype(dtype), mask)
+    assert_allclose((filled - offset) / scale, expected, atol=0.01)
 
 
 def test_no_hidden_value_reaches_the_result():

@@ -30,6 +30,11 @@ foreach(isa IN LISTS DTCORE_ISAS)
 endforeach()
 
 Python_add_library(_cpu MODULE WITH_SOABI csrc/bindings/cpu.cpp)
+foreach(isa avx2 avx512)
+  list(TRANSFORM extensions_${isa} REPLACE ".+" [[__builtin_cpu_supports("\0")]] OUTPUT_VARIABLE checks)
+  list(JOIN checks "&&" check)
+  target_compile_definitions(_cpu PRIVATE DTCORE_RUNS_${isa}=${check})
+endforeach()
 install_module(_cpu)
 
 file(GLOB cython_sources CONFIGURE_DEPENDS dtcore/*/*.pyx)

@@ -11,9 +11,11 @@ else()
 endif()
 set(DTCORE_SANITIZE "" CACHE STRING "Value for -fsanitize=, such as address,undefined")
 
-set(flags_baseline "")
-set(flags_avx2 -march=x86-64-v3)
-set(flags_avx512 -march=x86-64-v4)
+# The extensions that each instruction set may use. The compiler's flags and the check at import
+# (bindings/cpu.cpp) are both made from these lists, so a module runs on every CPU that is given it.
+set(extensions_baseline "")
+set(extensions_avx2 sse3 ssse3 sse4.1 sse4.2 popcnt avx avx2 fma bmi bmi2)
+set(extensions_avx512 ${extensions_avx2} avx512f avx512bw avx512cd avx512dq avx512vl)
 
 find_package(Eigen3 CONFIG REQUIRED PATH_SUFFIXES cmeel.prefix/share/eigen3/cmake)
 find_package(Threads REQUIRED)
@@ -27,13 +29,23 @@ if(DTCORE_SANITIZE)
   add_link_options(-fsanitize=${DTCORE_SANITIZE})
 endif()
 
+# Conditions are joined by & and | on purpose, so that they vectorise.
+set(branchless
+  -Wno-unknown-warning-option -Wno-bitwise-instead-of-logical -Wno-bitwise-conditional-parentheses)
+
 function(add_core target isa)
+  list(TRANSFORM extensions_${isa} PREPEND -m OUTPUT_VARIABLE flags)
+  if(flags AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+    # GCC 10 would load and store each unaligned vector in two halves.
+    list(APPEND flags -mno-avx256-split-unaligned-load -mno-avx256-split-unaligned-store)
+  endif()
   add_library(${target} STATIC ${core_sources})
   set_target_properties(${target} PROPERTIES CXX_VISIBILITY_PRESET hidden)
   target_include_directories(${target} PUBLIC ${core_root})
   target_compile_options(${target} PUBLIC
-    ${flags_${isa}} -Wall -Wextra -Wno-psabi -ffp-contract=fast -fno-math-errno -fno-trapping-math
-    $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
+    ${flags} -Wall -Wextra -Wno-psabi -ffp-contract=fast -fno-math-errno -fno-trapping-math
+    $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>
+    "$<$<CXX_COMPILER_ID:Clang,AppleClang>:${branchless}>")
   target_compile_definitions(${target} PUBLIC EIGEN_USE_AVX512_GEMM_KERNELS=0 EIGEN_DONT_PARALLELIZE)
   target_link_libraries(${target} PUBLIC Eigen3::Eigen Threads::Threads)
 endfunction()

@@ -5,11 +5,9 @@ PyMODINIT_FUNC PyInit__cpu() {
   static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "_cpu", nullptr, -1};
   bool avx2 = false, avx512 = false;
 #if defined(__x86_64__)
-  avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
-         __builtin_cpu_supports("bmi") && __builtin_cpu_supports("bmi2");
-  avx512 = avx2 && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
-           __builtin_cpu_supports("avx512cd") && __builtin_cpu_supports("avx512dq") &&
-           __builtin_cpu_supports("avx512vl");
+  // The build defines these: a __builtin_cpu_supports for each extension that core.cmake lists.
+  avx2 = DTCORE_RUNS_avx2;
+  avx512 = DTCORE_RUNS_avx512;
 #endif
   PyObject* module = PyModule_Create(&definition);
   if (module && PyModule_AddIntConstant(module, "level", avx2 + avx512) < 0) Py_CLEAR(module);

@@ -9,7 +9,10 @@
 namespace dtcore {
 namespace {
 
-using sparse::Dictionary;
+// A dictionary that keeps alive the array of atoms that it reads.
+struct Dictionary : sparse::Dictionary {
+  Array<> array;
+};
 
 // A new (rows, columns) array, filled by fill(data, workers) with the GIL released.
 template <class Fill>
@@ -26,8 +29,11 @@ Array<> computed(Index rows, Index columns, int threads, Fill fill) {
 Dictionary prepare(const Array<>& D, double l2, int threads) {
   require_shape(D, {-1, -1}, "D");
   if (D.size() == 0) throw py::value_error("D is empty");
-  py::gil_scoped_release release;
-  return {D.data(), D.shape(0), D.shape(1), l2, interruptible(threads)};
+  const auto prepared = [&] {
+    py::gil_scoped_release release;
+    return sparse::Dictionary(D.data(), D.shape(0), D.shape(1), l2, interruptible(threads));
+  };
+  return {prepared(), D};
 }
 
 Array<> encode(const Dictionary& self, const Array<>& Y, double l1,

@@ -27,6 +27,7 @@ class ActiveSet {
 
   Index size() const { return atoms_.size(); }
   Index operator[](Index place) const { return atoms_[place]; }
+  const std::vector<Index>& atoms() const { return atoms_; }
   void clear() { atoms_.clear(); }
 
   // The row v of the last update or downdate, indexed by the places of the larger set.

@@ -1,36 +1,18 @@
 #include "sparse/dictionary.hpp"
 
 #include "sparse/exact.hpp"
+#include "sparse/lanes.hpp"
 #include "sparse/lars.hpp"
 
 namespace dtcore::sparse {
 namespace {
 
-constexpr int kRows = 6, kVectors = kRegisters / 8;  // one tile of correlations, in registers
-constexpr Index kPanel = kVectors * kWidth<double>;
-constexpr Index kDepth = 256;        // so much of a panel stays in the first-level cache
-constexpr Index kBatch = 4 * kRows;  // signals in one task
+constexpr Index kBatch = 48;  // signals in one task
+constexpr Index kStrip = 12;  // rows of K that stop together at its diagonal
 
-// out (rows, kPanel) = or += Y (rows, depth) panel (depth, kPanel), for rows <= kRows.
-void multiply_tile(const double* Y, Index y_stride, Index rows, const double* panel, Index depth,
-                   double* out, Index out_stride, bool add) {
-  Vector<double> sum[kRows][kVectors] = {};
-  const double* y[kRows];
-  for (int i = 0; i < kRows; ++i) y[i] = Y + std::min<Index>(i, rows - 1) * y_stride;
-#pragma GCC unroll 2
-  for (Index p = 0; p < depth; ++p, panel += kPanel) {
-    for (int i = 0; i < kRows; ++i) {
-      for (int v = 0; v < kVectors; ++v) sum[i][v] += y[i][p] * load(panel + v * kWidth<double>);
-    }
-  }
-#pragma GCC unroll 8
-  for (int i = 0; i < kRows; ++i) {
-    for (int v = 0; v < kVectors; ++v) {
-      double* to = out + i * out_stride + v * kWidth<double>;
-      if (i < rows) store(to, add ? load(to) + sum[i][v] : sum[i][v]);
-    }
-  }
-}
+// Estimates are used while their errors are below this share of l1. Beyond it, too many atoms would
+// need their exact correlations as well.
+constexpr double kMostSlack = 0.2;
 
 // Calls body(first, count, worker) for each batch of [0, N).
 template <class Body>
@@ -43,29 +25,30 @@ void for_batches(const Workers& workers, Index N, Body body) {
 }  // namespace
 
 Dictionary::Dictionary(const double* D, Index k, Index m, double l2, const Workers& all)
-    : k_(k), m_(m), stride_(padded<float, 4>(k)) {
+    : D_(D), k_(k), m_(m), stride_(padded<float, 4>(k)), l2_(l2) {
   const Workers workers = all.sized_for(double(k) * k * m);
-  double* panels = panels_.reserve(stride_ * m);
-  parallel_for(workers, stride_ / kPanel, [&](Index panel, int) {
-    double* to = panels + panel * kPanel * m;
-    for (Index p = 0; p < m; ++p) {
-      for (Index j = panel * kPanel; j < (panel + 1) * kPanel; ++j)
-        *to++ = j < k ? D[j * m + p] : 0;
-    }
-  });
+  if (RoundedAtoms::pay(k, m)) rounded_.emplace(D, k, m, workers);
 
   double* K = gram_.reserve(k * stride_);
   for_batches(workers, k, [&](Index done, Index count, int) {
     const Index first = k - done - count;  // the lower triangle, longest rows first
-    correlate(D + first * m, count, first + count, K + first * stride_);
+    const double* block = D + first * m;
+    all_dots(block, count, D, first, m, K + first * stride_, stride_);
+    for (Index i = 0; i < count; i += kStrip) {
+      const Index rows = std::min(kStrip, count - i);
+      all_dots(block + i * m, rows, block, i + rows, m, K + (first + i) * stride_ + first, stride_);
+    }
   });
   for (Index j = 0; j < k; ++j) unit_ = std::max(unit_, K[j * stride_ + j] += l2);
 
   float* rough = single_gram_.reserve(k * stride_);
   for_batches(workers, k, [&](Index first, Index count, int) {
-    for (Index j = first + 1; j < stride_; ++j) {
-      for (Index i = first; i < std::min(j, first + count); ++i) {
-        K[i * stride_ + j] = j < k ? K[j * stride_ + i] : 0;
+    // The upper triangle, a few rows at a time, since rows a page apart compete for the cache.
+    for (Index top = first; top < first + count; top += 8) {
+      for (Index j = top + 1; j < stride_; ++j) {
+        for (Index i = top; i < std::min({j, top + 8, first + count}); ++i) {
+          K[i * stride_ + j] = j < k ? K[j * stride_ + i] : 0;
+        }
       }
     }
     const double scale = 1 / unit_;
@@ -73,50 +56,74 @@ Dictionary::Dictionary(const double* D, Index k, Index m, double l2, const Worke
   });
 }
 
-void Dictionary::correlate(const double* Y, Index rows, Index columns, double* out) const {
-  for (Index p = 0; p < m_; p += kDepth) {
-    for (Index j = 0; j < columns; j += kPanel) {
-      for (Index i = 0; i < rows; i += kRows) {
-        multiply_tile(Y + i * m_ + p, m_, std::min<Index>(kRows, rows - i),
-                      panels_.data() + j * m_ + p * kPanel, std::min(kDepth, m_ - p),
-                      out + i * stride_ + j, stride_, p > 0);
-      }
-    }
-    check_cancelled();
+void Dictionary::correlate(const double* Y, Index rows, double l1, double* out,
+                           double* slack) const {
+  const bool estimates = rounded_ && l1 > 0;
+  if (estimates) rounded_->correlate(Y, rows, out, stride_, slack);
+  const auto will_do = [&](Index i) { return estimates && slack[i] <= kMostSlack * l1; };
+  for (Index first = 0, end; first < rows; first = end + 1) {  // each run of the other rows
+    for (end = first; end < rows && !will_do(end); ++end) slack[end] = 0;
+    if (end == first) continue;
+    all_dots(Y + first * m_, end - first, D_, k_, m_, out + first * stride_, stride_);
   }
 }
 
+struct Dictionary::Scratch {
+  explicit Scratch(const Dictionary& d)
+      : lars({d.single_gram_.data(), d.k_, d.stride_}, d.unit_),
+        exact(d.gram()),
+        correlations(d.D_, d.k_, d.m_, d.l2_) {
+    c.zeros(kBatch * d.stride_);
+  }
+  Lars lars;
+  Exact exact;
+  Correlations correlations;
+  Buffer<double> c;
+};
+
 void Dictionary::encode(const double* Y, Index N, double l1, const double* start, double* X,
                         const Workers& all) const {
-  struct Scratch {
-    Lars lars;
-    Exact exact;
-    Buffer<double> correlations{};
-  };
   const Workers workers = all.sized_for(double(N) * k_ * (2 * m_ + 500));
-  std::vector<std::unique_ptr<Scratch>> scratch(workers.count);
+  std::vector<std::optional<Scratch>> scratch(workers.count);
   for_batches(workers, N, [&](Index first, Index count, int worker) {
-    if (!scratch[worker]) {
-      scratch[worker].reset(
-          new Scratch{Lars({single_gram_.data(), k_, stride_}, unit_), Exact(gram())});
-    }
-    auto& [lars, exact, correlations] = *scratch[worker];
-    double* c = correlations.reserve(kBatch * stride_);
-    correlate(Y + first * m_, count, stride_, c);
-    for (Index i = first; i < first + count; ++i, c += stride_) {
-      double* x = X + i * k_;
-      std::fill_n(x, k_, 0);
-      const double largest = largest_size(c, stride_);
-      if (!std::isfinite(largest)) throw std::domain_error("Y and D are too large to multiply");
-      if (largest <= l1 || !(unit_ > 0)) continue;
-      if (start) {
-        std::copy_n(start + i * k_, k_, x);
-      } else {
-        lars.run(c, largest, l1, x);
-      }
-      exact.run(c, largest, l1, x);
+    const auto start_of = [&](Index i) { return start ? start + i * k_ : nullptr; };
+    const auto one_by_one = [&](Index i, Index rows) {
+      if (!scratch[worker]) scratch[worker].emplace(*this);
+      encode_batch(Y + i * m_, rows, l1, start_of(i), X + i * k_, *scratch[worker]);
+    };
+    if (k_ > kMostAtomsInLanes) return one_by_one(first, count);
+    bool solved[kBatch];
+    encode_in_lanes(gram(), D_, m_, Y + first * m_, count, l1, start_of(first), X + first * k_,
+                    solved);
+    for (Index i = 0; i < count; ++i) {
+      if (!solved[i]) one_by_one(first + i, 1);
     }
   });
+}
+
+void Dictionary::encode_batch(const double* Y, Index rows, double l1, const double* start,
+                              double* X, Scratch& scratch) const {
+  double *c = scratch.c.data(), slack[kBatch], largest[kBatch];
+  correlate(Y, rows, l1, c, slack);
+  const auto has_codes = [&](Index i) { return largest[i] + slack[i] > l1 && unit_ > 0; };
+  // Each stage takes the whole batch, so that its own matrix stays in the cache.
+  for (Index i = 0; i < rows; ++i) {
+    double* x = X + i * k_;
+    std::fill_n(x, k_, 0);
+    largest[i] = largest_size(c + i * stride_, stride_);
+    if (!std::isfinite(largest[i])) throw std::domain_error("Y and D are too large to multiply");
+    if (!has_codes(i)) continue;
+    if (start) {
+      std::copy_n(start + i * k_, k_, x);
+    } else {
+      scratch.lars.run(c + i * stride_, largest[i], l1, x);
+    }
+  }
+  for (Index i = 0; i < rows; ++i) {
+    if (!has_codes(i)) continue;
+    scratch.correlations.reset(Y + i * m_, c + i * stride_, slack[i]);
+    scratch.exact.run(scratch.correlations, largest[i], l1, X + i * k_);
+  }
 }
 
 void Dictionary::solve(const double* X, const double* G, Index N, double* B,
@@ -126,9 +133,7 @@ void Dictionary::solve(const double* X, const double* G, Index N, double* B,
     std::vector<double> solution(stride_);
     for (Index row = first * k_; row < (first + count) * k_; row += k_) {
       active.clear();
-      for (Index j = 0; j < k_; ++j) {
-        if (X[row + j] != 0) active.add_independent(j);
-      }
+      for_each_above(X + row, k_, 0, [&](Index j) { active.add_independent(j); });
       active.solve([&](Index j) { return G[row + j]; }, solution.data());
       std::fill_n(B + row, k_, 0);
       for (Index i = 0; i < active.size(); ++i) B[row + active[i]] = solution[i];

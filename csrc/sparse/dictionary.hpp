@@ -6,6 +6,9 @@
 // no result depends on the number of workers.
 #pragma once
 
+#include <optional>
+
+#include "sparse/rounded.hpp"
 #include "sparse/rows.hpp"
 #include "support/parallel.hpp"
 
@@ -13,6 +16,7 @@ namespace dtcore::sparse {
 
 class Dictionary {
  public:
+  // D is not copied, and must outlive this.
   Dictionary(const double* D, Index k, Index m, double l2, const Workers& workers);
 
   Index atoms() const { return k_; }
@@ -27,12 +31,17 @@ class Dictionary {
   void solve(const double* X, const double* G, Index N, double* B, const Workers& workers) const;
 
  private:
-  // out = Y D' for `rows` signals and at least the first `columns` atoms, in rows of stride_.
-  void correlate(const double* Y, Index rows, Index columns, double* out) const;
+  struct Scratch;
+  void encode_batch(const double* Y, Index rows, double l1, const double* start, double* X,
+                    Scratch& scratch) const;
+  // out = Y D', in rows of stride_, each within its `slack`. That is small beside l1, or zero.
+  void correlate(const double* Y, Index rows, double l1, double* out, double* slack) const;
   Gram<double> gram() const { return {gram_.data(), k_, stride_}; }
 
+  const double* D_;
   Index k_, m_, stride_;
-  Buffer<double> panels_;  // D', in panels of a few atoms
+  double l2_;
+  std::optional<RoundedAtoms> rounded_;
   Buffer<double> gram_;
   Buffer<float> single_gram_;  // K / unit_
   double unit_ = 0;

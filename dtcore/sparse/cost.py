@@ -31,6 +31,7 @@ from dtcore._native import sparse_core
 from dtcore.support.checks import Array
 
 _BARRIER_POWER = 30  # p above
+_FEW_ATOMS = 32  # with no more, a dense product is quicker than one that skips the zeros
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,8 @@ class Problem:
 
     def product(self, X: Array, M: Array, transposed: bool = False) -> Array:
         """`X @ M`, or `X.T @ M`, for an X that is mostly zero."""
+        if X.shape[1] <= _FEW_ATOMS:
+            return (X.T if transposed else X) @ M
         return sparse_core.sparse_product(X, transposed, M, self.threads)
 
 

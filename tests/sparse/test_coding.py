@@ -1,17 +1,30 @@
 import signal
 import threading
+from importlib import import_module
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.linalg import hadamard
 from sklearn.linear_model import ElasticNet
 
-from dtcore import elastic_net
+from dtcore import _native, elastic_net
 from dtcore._native import sparse_core
+from dtcore.sparse import coding
 
 KINDS = ["random", "twice", "zeros", "ties", "coherent", "low rank", "near twins", "any norm"]
+
+
+@pytest.fixture(scope="module", params=_native.AVAILABLE, autouse=True)
+def core(request):
+    """Runs every test on each instruction set in turn."""
+    module = import_module(f"dtcore._native._core_{request.param}")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(coding, "sparse_core", module)
+        patch.setitem(globals(), "sparse_core", module)
+        yield
 
 
 def problem(kind, k, m, seed):
@@ -64,6 +77,49 @@ def test_codes_are_optimal_from_any_start(problem, log_l1, l2, warm):
     assert violation(Y, D, X, l1, l2) <= 1e-9 * l1
 
 
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize(("k", "m"), [(15, 25), (23, 40), (32, 131), (67, 33), (101, 601)])
+def test_every_signal_of_a_batch_is_optimal(kind, k, m):
+    """Few atoms are coded in vector lanes, and many from rounded correlations."""
+    rng, D = np.random.default_rng(k), problem(kind, k, m, m)[1]
+    D /= np.linalg.norm(D, axis=1).max()
+    Y = rng.normal(size=(53, len(D))) * (rng.random((53, len(D))) < 0.1) @ D
+    Y += rng.normal(0, 0.01, Y.shape)
+    Y *= rng.choice([0, 1, 1, 1, 1, 1, 100], (53, 1))  # the loudest are too loud to be rounded
+    X = elastic_net(Y, D, 0.05, 0.005)
+    assert X.any() and violation(Y, D, X, 0.05, 0.005) <= 1e-9 * 0.05
+
+
+@pytest.mark.parametrize("shape", ["noise", "flat", "spike"])
+def test_atoms_within_rounding_of_the_bound_are_told_apart(shape):
+    """Flat atoms fill the sums of 16-bit products, and spikes the 16-bit values themselves."""
+    rng = np.random.default_rng(6)
+    D = {
+        "noise": np.linalg.qr(rng.normal(size=(256, 256)))[0],
+        "flat": hadamard(256) / 16,
+        "spike": np.eye(256),
+    }[shape][:70]
+    correlations = rng.choice([-1, 1], (20, 70)) * (1 + rng.choice([-1e-9, 1e-9], (20, 70)))
+    correlations[::2, 1:] *= rng.random((10, 69)) < 0.1
+    correlations[:10, 0] = 100
+    X = elastic_net(correlations @ D, D, 1)
+    assert_allclose(X, correlations - correlations.clip(-1, 1), rtol=0, atol=1e-12)
+
+
+@pytest.mark.parametrize(("k", "m", "seed"), [(8, 7, 1), (60, 50, 2)])
+def test_codes_many_times_the_signal_are_optimal(k, m, seed):
+    Y, D = problem("coherent", k, m, seed)
+    X = elastic_net(Y, D, l1 := 1e-5 * abs(Y @ D.T).max())
+    assert abs(X).max() > 20 and violation(Y, D, X, l1, 0) <= 1e-9 * l1
+
+
+def test_a_dictionary_outlives_the_array_that_it_was_made_from():
+    Y, D = problem("ties", 70, 40, 7)
+    coder = sparse_core.Dictionary(D.astype(int), 0.1, 1)
+    np.full(D.shape, np.nan)  # takes the place of the converted atoms, if they were freed
+    assert_array_equal(coder.encode(Y, 0.3, None, 1), elastic_net(Y, D, 0.3, 0.1))
+
+
 def test_matches_coordinate_descent():
     Y, D = problem("random", 150, 300, 0)
     peer = ElasticNet(0.3 / 300, l1_ratio=2 / 3, fit_intercept=False, tol=1e-14).fit(D.T, Y.T)
@@ -83,8 +139,9 @@ def test_without_l1_it_is_ridge_or_least_squares(k):
 
 
 @pytest.mark.parametrize("scale", [1e-200, 1e-25, 1e-9, 1e9, 1e25, 1e200])
-def test_any_scale(scale):
-    Y, D = problem("random", 30, 12, 2)
+@pytest.mark.parametrize(("k", "m"), [(8, 12), (30, 12), (70, 90)])
+def test_any_scale(scale, k, m):
+    Y, D = problem("random", k, m, 2)
     X = elastic_net(Y, D, 0.1)
     assert_allclose(elastic_net(Y * scale, D, 0.1 * scale) / scale, X, atol=1e-11)
     assert_allclose(elastic_net(Y, D * scale, 0.1 * scale) * scale, X, atol=1e-11)
@@ -100,9 +157,10 @@ def test_any_layout_and_dtype():
     assert not elastic_net(Y, 0 * D, 0).any()
 
 
-def test_threads_do_not_change_the_result():
+@pytest.mark.parametrize("k", [20, 130])
+def test_threads_do_not_change_the_result(k):
     rng = np.random.default_rng(4)
-    Y, D = rng.normal(size=(301, 300)), rng.normal(size=(130, 300))
+    Y, D = rng.normal(size=(301, 300)), rng.normal(size=(k, 300))
     assert_array_equal(elastic_net(Y, D, 20, n_jobs=1), elastic_net(Y, D, 20, n_jobs=3))
 
 
@@ -125,6 +183,7 @@ def test_ctrl_c_stops_it():
         ([1, 2], [1, 2], 1, "an atom in each row"),
         ([1, 2], np.eye(2), -1, "l1 must be"),
         ([1e308, 1e308], np.ones((1, 2)), 1, "too large"),
+        (np.full(40, 1e308), np.ones((70, 40)), 1, "too large"),
     ],
 )
 def test_bad_input_is_named(Y, D, l1, message):

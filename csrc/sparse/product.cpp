@@ -11,29 +11,28 @@ namespace {
 constexpr int W = kWidth<double>;
 constexpr Index kBlock = 32;  // rows in one task
 
-// The non-zeros of one row of X, and the rows of M that they multiply.
+// A task's rows share rows of M. They take so many columns and terms at a time, so that what one
+// has read is still in the cache for the next.
+constexpr Index kColumns = 256, kTerms = 24 * kBlock;
+
+// Some non-zeros of one row of X, and the rows of M that they multiply.
 struct Terms {
   std::vector<double> weights;
   std::vector<const double*> rows;
 
-  // Writes their sum, and forgets them.
-  void sum(Index columns, double* out) {
-    const Index count = rows.size();
-    const auto row = [&](Index i) { return rows[i]; };
-    const auto write = [=](Index j, Vector<double> sum) { store(out + j, sum); };
-    for_blocks<8>(columns / W, [&](Index first, auto vectors) DTCORE_LAMBDA {
-      sum_group<vectors>(first * W, 0, count, weights.data(), row, write);
+  // Writes the columns [first, end) of their sum into `out`, or adds them to it.
+  void sum(Index first, Index end, double* out, bool add) const {
+    const Index count = rows.size(), vectors = (end - first) / W;
+    for_blocks<8>(vectors, [&](Index done, auto size) DTCORE_LAMBDA {
+      sum_group<size>(
+          first + done * W, 0, count, weights.data(), [&](Index i) { return rows[i]; },
+          [=](Index j, Vector<double> sum) { store(out + j, add ? load(out + j) + sum : sum); });
     });
-    if (columns < W) {
-      std::fill_n(out, columns, 0);
-      for (Index i = 0; i < count; ++i) {
-        for (Index j = 0; j < columns; ++j) out[j] += weights[i] * rows[i][j];
-      }
-    } else if (columns % W) {  // the last vector overlaps the one before
-      sum_group<1>(columns - W, 0, count, weights.data(), row, write);
+    for (Index j = first + vectors * W; j < end; ++j) {
+      double sum = add ? out[j] : 0;
+      for (Index i = 0; i < count; ++i) sum += weights[i] * rows[i][j];
+      out[j] = sum;
     }
-    weights.clear();
-    rows.clear();
   }
 };
 
@@ -46,17 +45,30 @@ void product(const double* X, bool transposed, const double* M, Index rows, Inde
   parallel_for(workers, ceil_div(rows, kBlock), [&](Index task, int worker) {
     const Index first = task * kBlock, count = std::min(kBlock, rows - first);
     Terms* terms = &scratch[worker * kBlock];
+    Index listed = 0;
+    bool begun = false;
     const auto list = [&](Index i, Index p, double weight) DTCORE_LAMBDA {
       terms[i].weights.push_back(weight);
       terms[i].rows.push_back(M + p * columns);
+      ++listed;
+    };
+    const auto flush = [&] {
+      for (Index j = 0; j < columns; j += kColumns) {
+        for (Index i = 0; i < count; ++i) {
+          terms[i].sum(j, std::min(columns, j + kColumns), out + (first + i) * columns, begun);
+        }
+      }
+      for (Index i = 0; i < count; ++i) terms[i].weights.clear(), terms[i].rows.clear();
+      listed = 0, begun = true;
     };
     for (Index outer = 0; outer < (transposed ? depth : count); ++outer) {  // in memory order
       const double* x = transposed ? X + outer * rows + first : X + (first + outer) * depth;
       for_each_above(x, transposed ? count : depth, 0, [&](Index inner) DTCORE_LAMBDA {
         transposed ? list(inner, outer, x[inner]) : list(outer, inner, x[inner]);
       });
+      if (transposed && listed >= kTerms) flush();
     }
-    for (Index i = 0; i < count; ++i) terms[i].sum(columns, out + (first + i) * columns);
+    flush();
   });
 }
 

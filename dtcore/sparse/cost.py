@@ -138,7 +138,10 @@ class Iterate:
         G[:-1] += sparse_core.sampled_product(X[:-1], self.E, self._At, problem.threads)
         B = self._coder.solve(X, np.negative(G, out=G), problem.threads)
         gradient = problem.product(B - weighted, self.R, transposed=True)
-        gradient -= problem.product(X, problem.product(B, self.D), transposed=True)
+        if len(self.D) ** 2 < 8 * np.count_nonzero(X):  # X' B D, in the order that is less work
+            gradient -= problem.product(X, B, transposed=True) @ self.D
+        else:
+            gradient -= problem.product(X, problem.product(B, self.D), transposed=True)
         return tangent(self.D, gradient)
 
     def transition_gradient(self) -> Array:

@@ -35,7 +35,8 @@ def _spaced_frames(Y: Array, n_atoms: int) -> Array:
     picks = (np.arange(n_atoms) * 2 + 1) * len(Y) // (2 * n_atoms)
     D = Y[picks]
     degenerate = ~D.any(1) | (np.diff(picks, prepend=-1) == 0)
-    D[degenerate] += np.random.default_rng(0).normal(0, Y.std() or 1, D[degenerate].shape)
+    if degenerate.any():
+        D[degenerate] += np.random.default_rng(0).normal(0, Y.std() or 1, D[degenerate].shape)
     return unit_rows(D)
 
 

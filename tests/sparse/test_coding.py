@@ -197,7 +197,7 @@ def test_a_gram_matrix_beyond_memory_is_refused():
 
 
 @settings(derandomize=True, deadline=None)
-@given(problems, st.integers(1, 150))
+@given(problems, st.integers(1, 300))
 def test_solves_and_products_match_dense_algebra(problem, columns):
     Y, D = problem
     rng = np.random.default_rng(columns)

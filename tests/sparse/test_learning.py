@@ -24,7 +24,7 @@ def random_point(lengths, k, m, data_term, seed):
 
 
 points = st.builds(
-    random_point, lengths, st.integers(1, 20), st.integers(2, 12), data_terms, st.integers(0, 999)
+    random_point, lengths, st.integers(1, 45), st.integers(2, 12), data_terms, st.integers(0, 999)
 )
 
 
@@ -45,7 +45,7 @@ def test_gradient_matches_finite_differences(point, best_A):
 
 
 @settings(derandomize=True, deadline=None, max_examples=30)
-@given(lengths, st.integers(1, 20), st.integers(0, 999))
+@given(lengths, st.integers(1, 45), st.integers(0, 999))
 def test_cost_matches_dense_algebra_and_skips_transitions_between_clips(lengths, k, seed):
     point = random_point(lengths, k, 7, {"mu": 2}, seed)
     clips = np.split(point.X, np.cumsum(lengths)[:-1])

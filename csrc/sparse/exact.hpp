@@ -62,7 +62,7 @@ class Exact {
   }
 
  private:
-  static constexpr double kHugeCodes = 1e5;
+  static constexpr double kHugeCodes = 1e5;  // times l1
   static constexpr int kRefinements = 3;
 
   // The rounding error in r. It grows with the rounds, as a long search is only fitting noise.
@@ -86,7 +86,7 @@ class Exact {
       double worst = 0;
       for (Index j = 0; j < gram_.size; ++j) {
         if (x[j] != 0) r_[j] -= std::copysign(l1, x[j]);
-        worst = std::max(worst, std::abs(r_[j]) - (x[j] != 0 ? 0 : l1));
+        worst = std::max(std::abs(r_[j]) - (x[j] != 0 ? 0 : l1), worst);
       }
       return worst;
     };

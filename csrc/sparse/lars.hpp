@@ -125,7 +125,7 @@ class Lars {
       DTCORE_UNROLL for (int v = 0; v < kVectors; ++v) {
         const Bits e = Bits(load(&c_[j + v * kLanes]) - sums.v[0][v]), sign = e & INT32_MIN;
         const Floats speed = load(&bound_[j + v * kLanes]) - Floats(Bits(sums.v[1][v]) ^ sign);
-        const Floats t = Floats(e ^ sign) / (speed > kTiny ? speed : broadcast(kTiny));
+        const Floats t = Floats(e ^ sign) / (speed < kTiny ? broadcast(kTiny) : speed);
         due.column[v] = t > due.t[v] ? broadcast<std::int32_t>(j) : due.column[v];
         due.t[v] = t > due.t[v] ? t : due.t[v];
       }

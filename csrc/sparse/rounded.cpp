@@ -95,7 +95,8 @@ DTCORE_NOINLINE void multiply_tile(const std::int32_t* Y, const std::int32_t* pa
   std::fill_n(out, kRows * kPanel, 0);
   for (Index first = 0; first < pairs; first += kRun / 2) {
     Tile<Pairs, kRows, kVectors> tile{};
-    for (Index p = first; p < std::min(pairs, first + kRun / 2); ++p) {
+    const Index end = std::min(pairs, first + kRun / 2);
+    _Pragma("GCC unroll 2") for (Index p = first; p < end; ++p) {
       tile.each([&](int i, int v, Pairs& sum) DTCORE_LAMBDA {
         sum += multiply(broadcast(Y[i * pairs + p]), load(panel + p * kPanel + v * kLanes));
       });

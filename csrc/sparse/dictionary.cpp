@@ -91,7 +91,7 @@ void Dictionary::encode(const double* Y, Index N, double l1, const double* start
       if (!scratch[worker]) scratch[worker].emplace(*this);
       encode_batch(Y + i * m_, rows, l1, start_of(i), X + i * k_, *scratch[worker]);
     };
-    if (k_ > kMostAtomsInLanes) return one_by_one(first, count);
+    if (k_ > std::min(kMostAtomsInLanes, m_)) return one_by_one(first, count);
     bool solved[kBatch];
     encode_in_lanes(gram(), D_, m_, Y + first * m_, count, l1, start_of(first), X + first * k_,
                     solved);

@@ -5,7 +5,8 @@
 // solves K[L, L] x = c[L] - l1 s on each lane's own support L, and checks the conditions of
 // exact.hpp. Lanes that fail them take their next guess from another descent.
 //
-// That need not converge, so the signals that are left go the usual way.
+// That need not converge, so the signals that are left go the usual way. It is not worth trying
+// with more atoms than values.
 #pragma once
 
 #include "sparse/rows.hpp"

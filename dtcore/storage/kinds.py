@@ -167,10 +167,11 @@ define("recognition.excerpt_classifiers.MartinClassifier", **ON_EXCERPTS, n_stat
        head_=part("NearestTexture"))
 
 # Monitoring
-define("monitoring.anomaly_view.SceneView", patches=PATCHES, size=SIZE, fps=POSITIVE | NONE)
+define("monitoring.anomaly_view.SceneView", lambda view: {"pixels": prod(view.patches.size[1:])},
+       patches=PATCHES, size=SIZE, fps=POSITIVE | NONE)
 define("monitoring.anomaly_cells.CellDescriber",
        lambda d: {"rows": d.grid[0], "columns": d.grid[1], "values": 2 * len(d.textures) + 1,
-                  "deviations": 2 * len(d.textures) + 2},
+                  "deviations": 2 * len(d.textures) + 2, "pixels": d.textures.stack.m},
        view=part("SceneView"), textures=MIXTURE, faint=POSITIVE, strong=POSITIVE,
        usual_fit=NUMBER, cell=COUNT, blur=POSITIVE, n_pooled=COUNT, look_ahead=POSITIVE)
 define("monitoring.anomaly_places.Places", filters=floats("rows columns deviations values"),

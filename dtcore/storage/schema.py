@@ -103,8 +103,9 @@ def part(*kinds: str) -> Field:
     def accepts(value: Any, sizes: Sizes) -> bool:
         if (kind := kind_of(value)) is None or kind not in kinds:
             return False
-        own = {**check_fields(kind, fields_of(value)), **SCHEMAS[kind].sizes(value)}
-        return _agree(sizes, {axis: size for axis, size in own.items() if len(axis) > 1})
+        own = check_fields(kind, fields_of(value))
+        fits = _agree(own, SCHEMAS[kind].sizes(value))
+        return fits and _agree(sizes, {axis: size for axis, size in own.items() if len(axis) > 1})
 
     return Field(f"a {' or '.join(kinds)}", accepts)
 

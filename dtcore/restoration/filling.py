@@ -18,13 +18,12 @@ from dtcore.monitoring.background_regions import bounds, grown
 from dtcore.restoration.donors import NO_DONOR, choose_donors
 from dtcore.restoration.first_views import first_views
 from dtcore.restoration.guesses import coherence, predicted, replayed, spread
-from dtcore.restoration.masks import Masks
+from dtcore.restoration.masks import Box, Masks
 from dtcore.restoration.settings import FillSettings
 from dtcore.support.checks import Array
 from dtcore.video.scale import as_pixels
 from dtcore.video.source import VideoSource
 
-Box = tuple[slice, ...]
 Hidden = tuple[Array, Array]  # a frame (H, W, C), and its mask
 
 
@@ -69,32 +68,32 @@ class Filler:
         )
 
     def _filled(self, frame: Array, hidden: Array, ahead: Iterable[Hidden]) -> Array:
-        settings, filled, exact = (
-            self._settings,
-            frame.copy(),
-            np.float32 if frame.dtype.itemsize <= 2 else np.float64,
-        )
-        for box, hole in _holes(hidden, settings.reach):
-            now, visible = frame[box].astype(exact), ~hidden[box]
-            ring = grown(hole, 1) & visible
-            before_then, then, last = (self._past[i][box].astype(exact) for i in (0, 1, -1))
-            later, is_open = _next_view(ahead, box, last)
-            if np.count_nonzero(is_open[hole]) >= settings.brief_share * np.count_nonzero(hole):
-                mean = np.mean([past[box] for past in self._past], axis=0, dtype=exact)
-                guess = predicted(
-                    now, last if self._n_given else later, later, mean, visible, settings
-                )
-                guess += coherence(now - guess, visible) * spread(now - guess, ring)
-            else:
-                guess = replayed(now, last, then, before_then, ring, settings)
-                if self._unseen[box][hole].any():
-                    borrows = self._is_borrowed[box]
-                    guess[borrows] = self._borrowed(
-                        frame, hidden, self._donors[box][borrows], now[ring]
-                    )
-                guess += spread(now - guess, ring)
-            filled[box][hole] = as_pixels(guess[hole], frame.dtype)
+        filled = frame.copy()
+        for box, hole in _holes(hidden, self._settings.reach):
+            values = self._fill(frame, hidden, box, hole, ahead)
+            filled[box][hole] = as_pixels(values[hole], frame.dtype)
         return filled
+
+    def _fill(
+        self, frame: Array, hidden: Array, box: Box, hole: Array, ahead: Iterable[Hidden]
+    ) -> Array:
+        """Values for all of `box`, of which those in its `hole` are to be used."""
+        settings, exact = self._settings, np.float32 if frame.dtype.itemsize <= 2 else np.float64
+        now, visible = frame[box].astype(exact), ~hidden[box]
+        ring, is_unseen = grown(hole, 1) & visible, self._unseen[box][hole].any()
+        before_then, then, last = (self._past[i][box].astype(exact) for i in (0, 1, -1))
+
+        later, opens = _next_view(ahead, box, last)
+        if opens[hole].mean() >= settings.brief_share and not is_unseen:
+            mean = np.array([past[box] for past in self._past]).mean(0, exact)
+            guess = predicted(now, last if self._n_given else later, later, mean, visible, settings)
+            return guess + coherence(now - guess, visible) * spread(now - guess, ring)
+
+        guess = replayed(now, last, then, before_then, ring, settings)
+        if is_unseen:
+            borrows = self._is_borrowed[box]
+            guess[borrows] = self._borrowed(frame, hidden, self._donors[box][borrows], now[ring])
+        return guess + spread(now - guess, ring)
 
     def _borrowed(self, frame: Array, hidden: Array, donors: Array, edge: Array) -> Array:
         """The donors' pixels, replayed where they are hidden too. Without one, a flat colour."""

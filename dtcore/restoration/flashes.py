@@ -15,8 +15,8 @@ from scipy import ndimage
 
 from dtcore.monitoring.background_regions import box_blur, closed, grown
 from dtcore.restoration.lamps import is_blinking
+from dtcore.restoration.masks import Box
 from dtcore.restoration.settings import FlashSettings
-from dtcore.restoration.sightings import Box
 from dtcore.support.checks import Array
 
 _REACH = 2  # frames to each side, in the median

@@ -17,6 +17,8 @@ from dtcore.video.options import ReadOptions
 from dtcore.video.source import VideoSource, open_video
 from dtcore.video.stream import errors_naming
 
+Box = tuple[slice, ...]  # the rows and the columns of a part of a picture
+
 _EXACT_SUFFIXES = (".bmp", ".mat", ".npy", ".pgm", ".png", ".pnm", ".ppm", *TIFF_SUFFIXES)
 
 

@@ -87,7 +87,7 @@ def measure_noise(spectra: Spectra, settings: DenoiseSettings) -> Noise:
     # Blending frames leaves less noise at the fastest frequencies than at the slower ones.
     calm, middle = np.sqrt(np.quantile(bands[:, 0, :, _FINE], [0.1, 0.5], axis=0))
     blending = _evenness(calm[0], middle[0], _BINS[_FINE], settings) * np.log(middle[0] / middle[1])
-    boost = (np.interp(blending, *settings.blending)) ** 2
+    boost = (1 + settings.blend_gain * _ramp(blending, settings.blended)) ** 2
     bands[:, :, 1] *= boost
     shown *= boost
     levels = np.array(

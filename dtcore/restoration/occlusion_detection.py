@@ -12,10 +12,10 @@ from scipy import ndimage
 
 from dtcore.restoration.chunks import with_progress
 from dtcore.restoration.flashes import FlashFinder
-from dtcore.restoration.masks import Masks
+from dtcore.restoration.masks import Box, Masks
 from dtcore.restoration.rehearsal import Shrinker, first_look
 from dtcore.restoration.settings import FlashSettings, OcclusionSettings
-from dtcore.restoration.sightings import Box, Lookout, Sighting
+from dtcore.restoration.sightings import Lookout, Sighting
 from dtcore.restoration.tracks import occluders
 from dtcore.support.checks import Array
 from dtcore.video.source import VideoSource

@@ -42,9 +42,10 @@ class DenoiseSettings:
     brightness_steps: int = 6
     #: No frequency has more noise than this many times its median power.
     headroom: float = 2.5
-    #: Points of a curve, from the log of an even band's level at slower frequencies over that at
-    #: the fastest, to a factor on the latter. The last is for blends of two frames.
-    blending: tuple[tuple[float, float], ...] = ((0.1, 0.7), (1.0, 2.4))
+    #: Frames count as blended as the log of an even band's level at slower frequencies, divided by
+    #: that at the fastest, grows. The latter is then raised by up to `blend_gain` times itself.
+    blended: tuple[float, float] = (0.1, 0.7)
+    blend_gain: float = 1.4
     #: A picture counts as enlarged if its fine bands have less than this share of the coarse power.
     empty: float = 0.01
     #: Trust in the second and third ground grows with the density of the changes.

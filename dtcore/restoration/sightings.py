@@ -10,11 +10,10 @@ from scipy import ndimage
 from dtcore.monitoring.background_model import BackgroundModel
 from dtcore.monitoring.background_regions import bounds, closed, grown
 from dtcore.monitoring.background_settings import BackgroundSettings
+from dtcore.restoration.masks import Box
 from dtcore.restoration.rehearsal import without_visitors
 from dtcore.restoration.settings import OcclusionSettings
 from dtcore.support.checks import Array
-
-Box = tuple[slice, ...]
 
 
 class Sighting(NamedTuple):

@@ -11,9 +11,20 @@ SUITES = ("scoring", "fitting", "hem", "smoothing", "threads", "sparse", "scale"
 
 
 def line(row: Row) -> str:
-    target = "" if row.target is None else f"{row.target:.3g}x {'met' if row.met else 'MISSED'}"
+    target = "" if row.target is None else f"{row.target:.3g}x {'met' if row.met else '**MISSED**'}"
     times = f"{1e3 * row.ours_seconds:,.1f} | {1e3 * row.peer_seconds:,.1f}"
-    return f"| {row.work} | {row.peer} | {times} | {row.ratio:.1f}x | {target} |"
+    return f"| {row.work} | {row.peer} | {times} | {row.ratio:.2f}x | {target} |"
+
+
+def summary(rows: list[Row]) -> str:
+    """How many targets were met, and a line for each that was not."""
+    aimed = [row for row in rows if row.target is not None]
+    missed = [
+        f"- MISSED: {row.work}, against {row.peer}: {row.ratio:.2f}x, not {row.target:.3g}x"
+        for row in aimed
+        if not row.met
+    ]
+    return "\n".join([f"{len(aimed) - len(missed)} of {len(aimed)} targets were met.", *missed])
 
 
 def draw(rows: list[Row], path: Path) -> None:
@@ -52,6 +63,7 @@ def main() -> None:
         except AssertionError as error:
             failed = True
             print(f"| {suite} | WRONG ANSWER: {' '.join(str(error).split())} | | | | |")
+    print(f"\n{summary(rows)}")
     if options.chart and rows:
         draw(rows, options.chart)
     raise SystemExit(int(failed))

@@ -1,8 +1,8 @@
-// Statistics and the M-step. dtcore/_native/lds_core.pyi documents them.
+// Statistics, the M-step and least squares. dtcore/_native/lds_core.pyi documents them.
 #include <optional>
 
 #include "bindings/lds_views.hpp"
-#include "lds/update.hpp"
+#include "lds/least_squares.hpp"
 
 namespace dtcore {
 namespace {
@@ -19,49 +19,6 @@ struct Problem {
   SequencesView Y;
   std::optional<SourcesView> view;
   const Sources* sources = nullptr;
-};
-
-// One field of every item, as an array with the item as its first axis.
-template <class Item, class Field>
-Array<> stacked(const std::vector<Item>& items, Field Item::* field) {
-  Shape shape{static_cast<Index>(items.size())};
-  if constexpr (!std::is_same_v<Field, double>) shape.push_back((items[0].*field).rows());
-  if constexpr (std::is_same_v<Field, Matrix>) shape.push_back((items[0].*field).cols());
-  Array<> array(shape);
-  double* to = array.mutable_data();
-  for (const Item& item : items) {
-    if constexpr (std::is_same_v<Field, double>) {
-      *to++ = item.*field;
-    } else {
-      to = write_rows(item.*field, to);
-    }
-  }
-  return array;
-}
-
-py::tuple to_stack(const std::vector<Texture>& models) {
-  const auto all = [&](auto r) {
-    const auto tuple = [&](auto... fields) { return py::make_tuple(stacked(models, fields)...); };
-    return tuple(&Texture::A, &Texture::C, &Texture::Q, r, &Texture::mu, &Texture::S,
-                 &Texture::mean);
-  };
-  return models[0].by_channel() ? all(&Texture::channel_r) : all(&Texture::r);
-}
-
-class RulesView : public UpdateRules {
- public:
-  RulesView(const py::object& rules, Index m) : UpdateRules{rules.attr("floor").cast<double>()} {
-    series = rules.attr("series").cast<bool>();
-    starts_per_state = rules.attr("starts_per_state").cast<double>();
-    keep_transition = rules.attr("keep_transition").cast<bool>();
-    if (const py::object given = rules.attr("units"); !given.is_none()) {
-      require_shape(units_.emplace(given), {m}, "units");
-      units = units_->data();
-    }
-  }
-
- private:
-  std::optional<Array<>> units_;
 };
 
 py::dict statistics(const py::object& stack, const py::object& sequences, const Array<>& weights,
@@ -88,36 +45,47 @@ py::tuple update_of(const py::object& stack, const py::object& sequences, const 
                     const py::object& sources, const py::object& given, int threads) {
   const Problem p(stack, sequences, weights, sources);
   const RulesView rules(given, p.models.m);
-  std::vector<Texture> models;
-  {
-    py::gil_scoped_release release;
-    models = update(p.models, p.Y, weights.data(), p.sources, rules, interruptible(threads));
-  }
-  return to_stack(models);
+  return to_stack(released([&] {
+    return update(p.models, p.Y, weights.data(), p.sources, rules, interruptible(threads));
+  }));
 }
 
-py::tuple extrapolate_of(const py::object& stack, const py::object& earlier, double momentum,
-                         const py::object& given) {
-  const StackView now(stack), before(earlier);
-  require_shape(Array<>(earlier.attr("C")), {now.count, now.m, now.n}, "the earlier C");
-  if (now.by_channel != before.by_channel) throw py::value_error("the kinds of noise differ");
-  const RulesView rules(given, now.m);
-  std::vector<Texture> models;
-  {
-    py::gil_scoped_release release;
-    for (Index k = 0; k < now.count; ++k) {
-      models.push_back(extrapolate(now[k], before[k], momentum, rules));
-    }
+py::tuple least_squares_of(const py::object& sequences, Index n, const py::object& given_floor,
+                           const py::object& given_components) {
+  const SequencesView Y(sequences);
+  if (Y.count == 0 || n < 1) throw py::value_error("a fit needs a sequence and a state");
+  std::optional<double> floor;
+  if (!given_floor.is_none()) floor = given_floor.cast<double>();
+  std::optional<PrincipalComponents> components;
+  if (!given_components.is_none()) {
+    const py::tuple parts = given_components;
+    const Array<> C(parts[1]), X(parts[2]);
+    require_shape(C, {Y.m, -1}, "C");
+    require_shape(X, {Index(Y.frames()), C.shape(1)}, "X");
+    components = {
+        to_column(parts[0], Y.m, "mean"), Eigen::Map<const RowMatrix>(C.data(), Y.m, C.shape(1)),
+        Eigen::Map<const Matrix>(X.data(), X.shape(1), X.shape(0)), parts[3].cast<double>()};
+  } else if (Y.missing || Y.is_adjusted()) {
+    throw py::value_error("principal components need complete values, as they are stored");
   }
-  return to_stack(models);
+  std::vector<Texture> model;
+  released([&] {
+    parallel_for(interruptible(1), 1, [&](Index, int) {
+      if (!components) components = principal_components(Y, n);
+      model.push_back(regress_states(std::move(*components), Y, floor));
+    });
+  });
+  return py::make_tuple(to_stack(model), *floor);
 }
 
 }  // namespace
 
 void bind_lds_learning(py::module_& module) {
+  bind_lds_solver(module);
   module.def("statistics", &statistics);
   module.def("update", &update_of);
-  module.def("extrapolate", &extrapolate_of);
+  module.def("least_squares", &least_squares_of);
+  module.def("default_floor", &default_floor);
 }
 
 }  // namespace dtcore

@@ -3,7 +3,6 @@
 #include <set>
 
 #include "bindings/lds_views.hpp"
-#include "lds/expectation.hpp"
 #include "lds/posterior.hpp"
 #include "lds/score.hpp"
 #include "lds/softmax.hpp"
@@ -70,34 +69,6 @@ class Plans {
   std::optional<ScorePlans> plans_;
 };
 
-class PyTraceTerms {
- public:
-  PyTraceTerms(const py::object& stack, const py::object& mean_videos, const py::tuple& sources,
-               bool bounded, int threads)
-      : models_(stack),
-        sources_(sources, SequencesView(mean_videos, models_.m)),
-        threads_(threads) {
-    if (sources_.count == 0) throw py::value_error("there are no sources");
-    py::gil_scoped_release release;
-    terms_.emplace(models_, sources_.frames, bounded, interruptible(threads));
-  }
-
-  template <auto method>
-  void write(const py::object& wanted, py::array_t<double, py::array::c_style> out) const {
-    require_shape(out, {sources_.count, models_.count}, "out");
-    const Mask mask(wanted, out);
-    double* to = out.mutable_data();
-    py::gil_scoped_release release;
-    (*terms_.*method)(sources_, mask.data, interruptible(threads_), to);
-  }
-
- private:
-  StackView models_;
-  SourcesView sources_;
-  int threads_;
-  std::optional<TraceTerms> terms_;
-};
-
 Array<> log_normalizers(const py::object& stack, Index frames, int threads) {
   const StackView models(stack);
   if (frames < 1) throw py::value_error("a plan needs at least one frame");
@@ -122,7 +93,7 @@ py::tuple posterior_of(const Array<>& scores, const Array<>& weights,
   Array<std::int64_t> labels(N);
   {
     py::gil_scoped_release release;
-    posterior(N, K, scores.data(), weights.data(), inverse_temperature.data(),
+    posterior(N, K, scores.data(), weights.data(), inverse_temperature.data(), {},
               responsibilities.mutable_data(), log_sums.mutable_data(), labels.mutable_data());
   }
   return py::make_tuple(responsibilities, log_sums, labels);
@@ -148,11 +119,6 @@ void bind_lds_scores(py::module_& module) {
       .def("covers", &Plans::covers)
       .def("score", &Plans::score)
       .def("audit", &Plans::audit);
-  py::class_<PyTraceTerms>(module, "TraceTerms", py::module_local())
-      .def(py::init<const py::object&, const py::object&, const py::tuple&, bool, int>())
-      .def("exact", &PyTraceTerms::write<&TraceTerms::exact>, py::arg(), py::arg().noconvert())
-      .def("lower_bound", &PyTraceTerms::write<&TraceTerms::lower_bound>, py::arg(),
-           py::arg().noconvert());
   module.def("log_normalizers", &log_normalizers);
   module.def("softmax", &softmax_of);
   module.def("posterior", &posterior_of);

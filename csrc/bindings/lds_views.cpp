@@ -64,12 +64,12 @@ SequencesView::SequencesView(const py::object& Y, Index wanted)
   require_inside(*this, buffer_);
 }
 
-StackView::StackView(const py::object& stack) {
+StackView::StackView(const py::object& stack, Index wanted) {
   const auto part = [&](const char* name, const Shape& shape) {
     require_shape(arrays_.emplace_back(stack.attr(name)), shape, name);
     return arrays_.back().data();
   };
-  C = part("C", {-1, -1, -1});
+  C = part("C", {-1, wanted, -1});
   count = arrays_[0].shape(0);
   m = arrays_[0].shape(1);
   n = arrays_[0].shape(2);
@@ -96,6 +96,40 @@ SourcesView::SourcesView(const py::tuple& sources, const Sequences& Y)
       throw py::value_error("source " + std::to_string(i) + " does not match its mean video");
     }
   }
+}
+
+RulesView::RulesView(const py::object& rules, Index m)
+    : UpdateRules{rules.attr("floor").cast<double>()} {
+  series = rules.attr("series").cast<bool>();
+  starts_per_state = rules.attr("starts_per_state").cast<double>();
+  keep_transition = rules.attr("keep_transition").cast<bool>();
+  if (const py::object given = rules.attr("units"); !given.is_none()) {
+    require_shape(units_.emplace(given), {m}, "units");
+    units = units_->data();
+  }
+}
+
+Column to_column(const py::object& values, Index size, const char* name) {
+  const Array<> array(values);
+  require_shape(array, {size}, name);
+  return Eigen::Map<const Column>(array.data(), size);
+}
+
+Array<> to_array(const Column& values) { return Array<>(values.size(), values.data()); }
+
+Array<> to_array(RowMatrix&& values) {
+  auto* owned = new RowMatrix(std::move(values));
+  const py::capsule owner(owned, [](void* matrix) { delete static_cast<RowMatrix*>(matrix); });
+  return Array<>(Shape{owned->rows(), owned->cols()}, owned->data(), owner);
+}
+
+py::tuple to_stack(const std::vector<Texture>& models) {
+  const auto all = [&](auto r) {
+    const auto tuple = [&](auto... fields) { return py::make_tuple(stacked(models, fields)...); };
+    return tuple(&Texture::A, &Texture::C, &Texture::Q, r, &Texture::mu, &Texture::S,
+                 &Texture::mean);
+  };
+  return models[0].by_channel() ? all(&Texture::channel_r) : all(&Texture::r);
 }
 
 }  // namespace dtcore

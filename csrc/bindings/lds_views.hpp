@@ -1,8 +1,11 @@
-// Checked views of the Python side's `Sequences` and `Stack`. Each keeps its arrays alive.
+// Checked views of the Python side's `Sequences`, `Stack` and `UpdateRules`, each of which keeps
+// its arrays alive, and the way back from the core's types to arrays.
 #pragma once
 
+#include <optional>
+
 #include "bindings/common.hpp"
-#include "lds/statistics.hpp"
+#include "lds/update.hpp"
 
 namespace dtcore {
 
@@ -19,7 +22,8 @@ class SequencesView : public Sequences {
 
 class StackView : public TextureStack {
  public:
-  explicit StackView(const py::object& stack);
+  // Throws unless the shapes agree and, if `m` is given, there are m channels.
+  explicit StackView(const py::object& stack, Index m = -1);
 
  private:
   std::vector<Array<>> arrays_;
@@ -34,5 +38,49 @@ class SourcesView : public Sources {
   StackView stack_;
   Array<std::int64_t> index_;
 };
+
+class RulesView : public UpdateRules {
+ public:
+  RulesView(const py::object& rules, Index m);
+
+ private:
+  std::optional<Array<>> units_;
+};
+
+template <class Work>
+auto released(Work work) {
+  const py::gil_scoped_release release;
+  return work();
+}
+
+// A copy of a vector that must have this size.
+Column to_column(const py::object& values, Index size, const char* name);
+
+Array<> to_array(const Column& values);
+Array<> to_array(RowMatrix&& values);  // it takes over their memory
+
+// One field of every item, as an array with the item as its first axis.
+template <class Item, class Field>
+Array<> stacked(const std::vector<Item>& items, Field Item::* field) {
+  Shape shape{static_cast<Index>(items.size())};
+  if constexpr (!std::is_same_v<Field, double>) shape.push_back((items[0].*field).rows());
+  if constexpr (std::is_same_v<Field, Matrix>) shape.push_back((items[0].*field).cols());
+  Array<> array(shape);
+  double* to = array.mutable_data();
+  for (const Item& item : items) {
+    if constexpr (std::is_same_v<Field, double>) {
+      *to++ = item.*field;
+    } else {
+      to = write_rows(item.*field, to);
+    }
+  }
+  return array;
+}
+
+// The fields of a `Stack`.
+py::tuple to_stack(const std::vector<Texture>& models);
+
+// Training sets and the solver, which `bind_lds_learning` binds with the rest.
+void bind_lds_solver(py::module_& module);
 
 }  // namespace dtcore

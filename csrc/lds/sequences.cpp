@@ -29,6 +29,16 @@ void Sequences::read_frame(Index i, Index t, double* to) const {
 
 double Sequences::frames() const { return std::accumulate(lengths, lengths + count, 0.0); }
 
+std::vector<Index> Sequences::complete_lengths() const {
+  std::vector<Index> found;
+  for (Index i = 0; i < count; ++i) {
+    if (!has_gaps(i) && (found.empty() || found.back() != lengths[i])) found.push_back(lengths[i]);
+  }
+  std::sort(found.begin(), found.end());
+  found.erase(std::unique(found.begin(), found.end()), found.end());
+  return found;
+}
+
 std::vector<Group> make_groups(const Sequences& Y, std::vector<Index>& members, Index lanes) {
   // Where projection is nearly all the work, a few columns do as well as many, and stay in cache.
   const auto too_large = [&](Index columns) {

@@ -35,6 +35,8 @@ struct Sequences {
 
   Index longest() const;
   double frames() const;
+  // The distinct lengths of the sequences that have no gaps, sorted.
+  std::vector<Index> complete_lengths() const;
   // Whether float32 kernels may be tried: it holds the values, and sums over time stay short.
   bool suits_single() const { return storage != Storage::float64 && longest() <= 4096; }
 };

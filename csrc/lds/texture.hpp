@@ -57,4 +57,29 @@ struct TextureStack {
   }
 };
 
+// A stack that holds its own copy of one or more textures.
+class OwnedStack : public TextureStack {
+ public:
+  explicit OwnedStack(const std::vector<Texture>& textures)
+      : TextureStack{
+            Index(textures.size()),  textures[0].n(), textures[0].m(), {}, {}, {}, {}, {}, {}, {},
+            textures[0].by_channel()},
+        numbers_(count * (3 * n * n + m * n + n + 2 * m)) {
+    double* to = numbers_.data();
+    const auto gather = [&](auto Texture::* field) {
+      const double* first = to;
+      for (const Texture& texture : textures) to = write_rows(texture.*field, to);
+      return first;
+    };
+    A = gather(&Texture::A), C = gather(&Texture::C), Q = gather(&Texture::Q);
+    mu = gather(&Texture::mu), S = gather(&Texture::S), mean = gather(&Texture::mean);
+    r = gather(&Texture::channel_r);
+    for (Index k = 0; k < count && !by_channel; ++k) to[k] = textures[k].r;
+  }
+  OwnedStack(const OwnedStack&) = delete;
+
+ private:
+  Column numbers_;
+};
+
 }  // namespace dtcore

@@ -76,12 +76,19 @@ void thin_qr(const Matrix& C, Matrix& U, Matrix& B) {
   B = Matrix(B.topRows(q).triangularView<Eigen::Upper>());
 }
 
+Column eigenvalues(const Matrix& P, Matrix* vectors) {
+  const Eigen::SelfAdjointEigenSolver<Matrix> eigen(
+      P, vectors ? Eigen::ComputeEigenvectors : Eigen::EigenvaluesOnly);
+  if (vectors) *vectors = eigen.eigenvectors();
+  return eigen.eigenvalues();
+}
+
 Matrix floor_eigenvalues(const Matrix& P, double floor) {
   const Matrix excess = P - floor * Matrix::Identity(P.rows(), P.rows());
   if (Eigen::LLT<Matrix>(excess).info() == Eigen::Success) return P;
-  const Eigen::SelfAdjointEigenSolver<Matrix> eigen(P);
-  const Column roots = eigen.eigenvalues().cwiseMax(floor).cwiseSqrt();
-  const Matrix G = eigen.eigenvectors() * roots.asDiagonal();
+  Matrix G;
+  const Column roots = eigenvalues(P, &G).cwiseMax(floor).cwiseSqrt();
+  G *= roots.asDiagonal();
   return symmetric(mul_t(G, G));
 }
 

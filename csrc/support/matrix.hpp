@@ -50,6 +50,9 @@ Column factor_ldl(Matrix P, const Column& weight, Matrix& L);
 // C = U B, where U has min(rows, columns) orthonormal columns and B is upper triangular.
 void thin_qr(const Matrix& C, Matrix& U, Matrix& B);
 
+// The eigenvalues of the symmetric P, rising. It can also give the eigenvectors, as columns.
+Column eigenvalues(const Matrix& P, Matrix* vectors = nullptr);
+
 // The symmetric P, with every eigenvalue below `floor` raised to it.
 Matrix floor_eigenvalues(const Matrix& P, double floor);
 

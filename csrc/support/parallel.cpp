@@ -21,7 +21,6 @@ namespace dtcore {
 namespace {
 
 using Clock = std::chrono::steady_clock;
-constexpr auto kPollInterval = std::chrono::milliseconds(50);
 constexpr double kFlopsPerThread = 2e6;  // several times the cost of starting one
 
 // States that decay would otherwise spend most of their time in denormal arithmetic.

@@ -1,11 +1,15 @@
 // A parallel-for on threads that are forked and joined in each call, so it survives fork().
 #pragma once
 
+#include <chrono>
 #include <functional>
 
 #include "support/simd.hpp"
 
 namespace dtcore {
+
+// How often long work looks for a reason to stop.
+constexpr auto kPollInterval = std::chrono::milliseconds(50);
 
 struct Workers {
   int count = 1;

@@ -1,14 +1,21 @@
 """The native half of dtcore.lds. Per-frame results list the sequences one after another."""
 
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
+from numpy.random import Generator
+
+from dtcore.lds.em_solver import EMSolver
 from dtcore.lds.sequences import Sequences
 from dtcore.lds.stack import Stack
-from dtcore.lds.training_set import UpdateRules
+from dtcore.lds.training_set import MixtureParams, TrainingSet, UpdateRules
 from dtcore.support.checks import Array
 
 # HEM's base textures, and for each sequence the index of the one whose mean video it is.
 _Sources: TypeAlias = tuple[Stack, Array]
+# The fields of an `EStep`.
+_EStep: TypeAlias = tuple[Array, Array, Array, Array, float]
+# The fields of a `Stack` with the weights, then the E-step, the history and whether it converged.
+_Solution: TypeAlias = tuple[tuple[Any, Array], _EStep, Array, bool]
 
 class Plans:
     """What scoring needs of the models, for complete sequences of these lengths."""
@@ -22,25 +29,6 @@ class Plans:
 
     def audit(self, Y: Sequences, /) -> Array:
         """Each way of scoring, with its estimated error, (N, K, 5); see csrc/lds/score.hpp."""
-
-class TraceTerms:
-    """The log-likelihood of each source's mean video, less its expected log-likelihood.
-
-    Both methods write the `wanted` entries of `out` (N, K); `lower_bound` needs `bounded`.
-    See csrc/lds/expectation.hpp.
-    """
-
-    def __init__(
-        self,
-        models: Stack,
-        mean_videos: Sequences,
-        sources: _Sources,
-        bounded: bool,
-        threads: int,
-        /,
-    ) -> None: ...
-    def exact(self, wanted: Array | None, out: Array, /) -> None: ...
-    def lower_bound(self, wanted: Array | None, out: Array, /) -> None: ...
 
 def log_normalizers(models: Stack, frames: int, threads: int, /) -> Array:
     """Each model's log normalising constant, which is its log-density at its own mean video."""
@@ -96,7 +84,27 @@ def update(
 ) -> tuple[Array, ...]:
     """The M-step on those statistics: the fields of a new `Stack`."""
 
-def extrapolate(
-    now: Stack, before: Stack, momentum: float, rules: UpdateRules, /
-) -> tuple[Array, ...]:
-    """The fields of a `Stack` that lies beyond `now`; see csrc/lds/update.hpp."""
+def least_squares(
+    Y: Sequences,
+    n: int,
+    floor: float | None,
+    components: tuple[Array, Array, Array, float] | None,
+    /,
+) -> tuple[tuple[Array, ...], float]:
+    """The fields of a `Stack` of up to n states, and its floor; see csrc/lds/least_squares.hpp.
+
+    The principal components are found here unless they are given.
+    """
+
+def default_floor(change: float, variance: float, mean_square: float, /) -> float:
+    """The least variance for such data; see csrc/lds/least_squares.hpp."""
+
+def scores(data: TrainingSet, models: Stack, least: Array | None, /) -> Array: ...
+def e_step(data: TrainingSet, model: MixtureParams, /) -> _EStep: ...
+def draw(data: TrainingSet, count: int, rng: Generator, /) -> tuple[Array, Array]:
+    """The indices and the weights of a sample; see csrc/lds/training_set.hpp."""
+
+def converge(solver: EMSolver, start: MixtureParams, K: int, /) -> _Solution:
+    """Grows `start` to K components, and iterates; see csrc/lds/solver.hpp."""
+
+def climb(solver: EMSolver, start: MixtureParams, /) -> _Solution: ...

@@ -1,17 +1,17 @@
-"""The solver that EM and HEM share: it grows a mixture by splitting, iterates, and picks K."""
+"""The solver that EM and HEM share. It picks K, and csrc/lds/solver.hpp does the rest."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from dtcore.lds.em_settings import EM_SETTINGS, SERIES_SETTINGS
-from dtcore.lds.em_state import EMState
+from dtcore._native import lds_core
+from dtcore.lds.em_settings import EM_SETTINGS, SERIES_SETTINGS, EMSettings, SeriesSettings
 from dtcore.lds.mixture import Mixture, as_mixture, information_criterion
-from dtcore.lds.splitting import prune, split
+from dtcore.lds.stack import Stack
 from dtcore.lds.tables import Names
-from dtcore.lds.training_set import MixtureParams, TrainingSet
+from dtcore.lds.training_set import EStep, MixtureParams, TrainingSet
 from dtcore.support.checks import Array, check_float, check_int
 
 
@@ -63,6 +63,15 @@ class Fit:
         return self.mixture.describe() | {"converged": self.converged}
 
 
+class Solution(NamedTuple):
+    """A mixture with its E-step, and how it was reached, as in `Fit`."""
+
+    model: MixtureParams
+    posterior: EStep
+    history: Array
+    converged: bool
+
+
 @dataclass
 class EMSolver:
     """Fits mixtures to one training set. `tol` is in nats per value."""
@@ -73,8 +82,10 @@ class EMSolver:
     rng: np.random.Generator
     advance: Callable[[], None]  # called once an iteration
     # Offers a better start for a mixture that has converged, or None.
-    restart: Callable[[TrainingSet, EMState], MixtureParams | None] | None = None
+    restart: Callable[[TrainingSet, Solution], MixtureParams | None] | None = None
     names: Names = None
+    settings: EMSettings = EM_SETTINGS
+    series_settings: SeriesSettings = SERIES_SETTINGS
 
     def __post_init__(self) -> None:
         check_int(self.max_iter, "max_iter", least=0)
@@ -86,113 +97,41 @@ class EMSolver:
         """The fit with the lowest BIC. Each starts from `start(K)`, or else from the one before."""
         bic: dict[int, float] = {}
         for K in counts:
-            first = self.initialize(start, K) if isinstance(start, MixtureParams) else start(K)
-            state, history, converged = self.converge(first)
-            for _ in range(EM_SETTINGS.max_restarts if K > 1 and self.max_iter else 0):
-                if not (self.restart and (better := self.restart(self.data, state))):
+            solution = self.converge(start if isinstance(start, MixtureParams) else start(K), K)
+            for _ in range(self.settings.max_restarts if K > 1 and self.max_iter else 0):
+                if not (self.restart and (better := self.restart(self.data, solution))):
                     break
-                state, history, converged = self.converge(better)
-            model, posterior = state.model, state.posterior
+                solution = self.converge(better, K)
+            model, posterior, history, converged = solution
             if (
                 self.max_iter
                 and len(self.data) < self.data.rules.starts_per_state * model.stack.n * K
             ):
                 model = self.data.started_anywhere(model, posterior.responsibilities)
-                posterior = posterior if model is state.model else self.data.e_step(model)
+                posterior = posterior if model is solution.model else self.data.e_step(model)
             start = model if isinstance(start, MixtureParams) else start
             mixture = Mixture.from_stack(*model, channel_names=self.names)
             total = posterior.objective * self.data.n_values
             bic[K] = information_criterion(mixture, total, self.data.n_frames)
             if min(bic, key=bic.__getitem__) == K:
-                best = Fit(mixture, posterior.labels, np.array(history), converged, bic)
+                best = Fit(mixture, posterior.labels, history, converged, bic)
         return best
 
-    def initialize(self, model: MixtureParams, K: int) -> MixtureParams:
-        """A good start with K components, found on samples.
+    def converge(self, start: MixtureParams, K: int) -> Solution:
+        """Splits `start` until it has K components, and then iterates on every item."""
+        self.data.require_room(K)
+        return _solution(*lds_core.converge(self, start, K))
 
-        What a split gains at first is a poor guide to what it gains at convergence. So a large
-        mixture is split beyond K, refined, and then pruned to the components that matter most.
-        """
-        extra = min((K - len(model.weights) + 1) // 2, len(self.data) // 2 - K)
-        if extra < 2 or EM_SETTINGS.oversplit_from > K:
-            return self.grow(model, K)
-        sample = self.data.sample(2 * EM_SETTINGS.items_per_component * K, self.rng)
-        coarse = replace(self, data=sample, max_iter=EM_SETTINGS.refining_steps, tol=2 * self.tol)
-        state = coarse.converge(self.grow(model, K + extra, K))[0]
-        while (surplus := len(state.model.weights) - K) > 0:
-            model = prune(sample, state, min(surplus, max(K // 8, 1)))
-            if len(model.weights) == K:
-                break
-            state = EMState.start(sample, model)
-            self.advance()
-        return model
+    def climb(self, start: MixtureParams) -> Solution:
+        """Iterates only until one step rises by less than `tol`."""
+        return _solution(*lds_core.climb(self, start))
 
-    def grow(self, model: MixtureParams, K: int, kept: int | None = None) -> MixtureParams:
-        """Splits until there are K components, of which pruning will later leave `kept`."""
-        min_gain = EM_SETTINGS.min_split_gain if kept is None else EM_SETTINGS.min_oversplit_gain
-        while (count := len(model.weights)) < K:
-            size = EM_SETTINGS.items_per_component * max(min(2 * count, kept or K), 4)
-            sample = self.data.sample(size, self.rng)
-            model = split(sample, EMState.start(sample, model).step(sample), K - count, min_gain)
-            self.advance()
-        return model
 
-    def converge(self, model: MixtureParams) -> tuple[EMState, list[float], bool]:
-        """Iterates on every item. It ends on an E-step, so the labels match the model."""
-        data, K, steps, restarts = self.data, len(model.weights), 0, 0
-        state = EMState.start(data, model)
-        history = [state.objective]
-        while steps < self.max_iter:
-            empty = state.posterior.responsibilities.sum(axis=0) < 1e-3
-            if empty.any() and restarts < EM_SETTINGS.max_restarts:
-                restarts += 1
-                stack, weights = state.model
-                stack, weights = self.grow(MixtureParams(stack.take(~empty), weights[~empty]), K)
-                state = EMState.start(data, MixtureParams(stack, weights / weights.sum()))
-                history = [state.objective]
-            state, taken = self._partial_passes(state, self.max_iter - steps - 1)
-            state = state.step(data)
-            history.append(state.objective)
-            steps += 1 + taken
-            self.advance()
-            # After partial passes the rise is that of two or more iterations, so it is halved.
-            gain = (history[-1] - history[-2]) / 2 if taken else state.gain(history[-2])
-            if self.tol > 0 and (self._levelled(history) if data.rules.series else gain < self.tol):
-                return state, history, True
-        return state, history, False
-
-    def _levelled(self, history: list[float]) -> bool:
-        """Whether the gains have stayed below `tol`, and are not growing, as off a saddle."""
-        gains = np.diff(history[-SERIES_SETTINGS.patience - 1 :])
-        if len(gains) < SERIES_SETTINGS.patience or gains.max() >= self.tol:
-            return False
-        return bool(gains[-1] <= max(gains[0], 1e-3 * self.tol))
-
-    def _partial_passes(self, state: EMState, max_steps: int) -> tuple[EMState, int]:
-        """Up to `max_steps` iterations that score each item under its best components alone.
-
-        Their objective is a lower bound on the full one, which therefore still cannot fall.
-        """
-        if len(state.model.weights) < EM_SETTINGS.partial_passes_from or max_steps == 0:
-            return state, 0
-        posterior, Y, steps = state.posterior, self.data.Y, 0
-        n_best = EM_SETTINGS.n_candidates
-        best = np.argpartition(posterior.scores, -n_best, axis=1)[:, -n_best:]
-        scores = np.take_along_axis(posterior.scores, best, axis=1)
-        gap = EM_SETTINGS.candidate_gap * Y.m * Y.lengths[:, None]
-        far = scores.max(axis=1, keepdims=True) - scores > gap
-        best = np.where(far, posterior.labels[:, None], best)
-        wanted = posterior.responsibilities > 0
-        np.put_along_axis(wanted, best, True, axis=1)
-        # Items with the same candidates are made adjacent, so that they fill the same SIMD panels.
-        order = np.lexsort((*np.sort(best, axis=1).T, posterior.labels))
-        data, wanted, state = self.data.take(order), wanted[order], state.take(order)
-        while steps < min(max_steps, EM_SETTINGS.max_partial_passes):
-            before, state, steps = state.objective, state.step(data, wanted), steps + 1
-            self.advance()
-            if state.gain(before) < self.tol:
-                break
-        return state.take(np.argsort(order)), steps
+def _solution(
+    model: tuple[Any, Array], posterior: tuple[Any, ...], history: Array, converged: bool
+) -> Solution:
+    stack, weights = model
+    return Solution(MixtureParams(Stack(*stack), weights), EStep(*posterior), history, converged)
 
 
 def component_counts(n_components: int | Iterable[int], available: int, items: str) -> list[int]:

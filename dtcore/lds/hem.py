@@ -192,8 +192,7 @@ def _kmeans_plus_plus(data: TrainingSet, K: int, rng: np.random.Generator) -> Mi
         keys = rng.standard_exponential(len(sample)) / (rates + 1e-200)
         keys[seeds] = np.inf
         tried = np.argsort(keys)[: min(trials * count, len(sample) - len(seeds))]
-        nearer = partial(np.less, (own_scores - nearest)[:, None])
-        scores = sample.scores(stack.take(tried), None, [nearer])
+        scores = sample.scores(stack.take(tried), own_scores - nearest)
         divergence = np.maximum(own_scores[:, None] - scores, 0)
         for _ in range(count):
             np.minimum(divergence, nearest[:, None], out=divergence)

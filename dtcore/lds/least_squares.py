@@ -4,51 +4,33 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from dtcore._native import lds_core
 from dtcore.lds.sequences import Sequences
-from dtcore.lds.stack import Stack, floor_eigenvalues
+from dtcore.lds.stack import Stack
 from dtcore.support.checks import Array
 from dtcore.support.resources import require_memory
 
 _BLOCK = 1 << 15  # values converted at a time, to stay in cache
 _EXACT_TERMS = 256  # products of 8-bit differences whose sum float32 holds exactly
+_FEW_CHANNELS = 32  # up to here the core finds the components sooner than BLAS and LAPACK do
 
 
 def least_squares(
     Y: Sequences, n: int, floor: float | None, rng: np.random.Generator
 ) -> tuple[Stack, float]:
     """A stack of one texture, and the floor on its variances (from the data, if None)."""
-    frames = Y.frames()
-    F, m = frames.shape
+    F, m = int(Y.lengths.sum()), Y.m
     size = 24.0 * (min(F, m) ** 2 + n * (F + m + 10 * n))
     require_memory(
         size,
         f"Fitting {n:,} states to {F:,} frames of {m:,} values",
         "use fewer states, or fewer or smaller frames",
     )
-    mean, C, X, unexplained = principal_components(frames, n)
-    rank = C.shape[1]
-    ends = np.cumsum(Y.lengths)
-    first, last, steps = X[ends - Y.lengths], X[ends - 1], F - len(Y)
-    total = X.T @ X
-    before, after = total - last.T @ last, total - first.T @ first
-    lag = X[1:].T @ X[:-1] - first[1:].T @ last[:-1]
-    if floor is None:
-        change = np.trace(before + after - 2 * lag) / (2 * steps) if steps else 0
-        variance = np.trace(total) / F + unexplained
-        floor = default_floor((change + unexplained) / m, variance / m, mean)
-
-    covariance = total / F  # it stands in for S, since first frames are too few to estimate that
-    A, Q = np.zeros((rank, rank)), covariance
-    if steps:
-        ridge = max(floor, 1e-13 * np.trace(total))  # above the rounding of those differences
-        A = np.linalg.solve(before + ridge * np.eye(rank), lag.T).T
-        Q = (after - A @ lag.T - ridge * A @ A.T) / steps
-    # With as many states as channels nothing is left to give r, and EM cannot leave r = 0.
-    r = max(unexplained / (m - rank) if rank < m else 0.1 * np.linalg.eigvalsh(Q)[0], floor)
-    parts = (A, C, Q, np.asarray(r), first.mean(axis=0), covariance, mean)
-    model = with_more_states(Stack(*(part[None] for part in parts)), n, rng)
-    Q, S = floor_eigenvalues(np.array([model.Q, model.S]), floor)
-    return model._replace(Q=Q, S=S), floor
+    in_core = m <= _FEW_CHANNELS and Y.scale == 1 and not Y.center and Y.contrast_floors is None
+    components = None if in_core else principal_components(Y.frames(), n)
+    parts, floor = lds_core.least_squares(Y, n, floor, components)
+    model = Stack(*parts)
+    return (model if model.n == n else with_more_states(model, n, rng)), floor
 
 
 def with_more_states(model: Stack, n: int, rng: np.random.Generator) -> Stack:
@@ -59,14 +41,6 @@ def with_more_states(model: Stack, n: int, rng: np.random.Generator) -> Stack:
         model.Q[0, extra, extra] = model.S[0, extra, extra] = model.r.mean()
         model.A[0, extra, extra] = rng.uniform(-0.5, 0.9, len(extra))
     return model
-
-
-def default_floor(change: float, variance: float, mean: Array | float) -> float:
-    """A millionth of the variance of a frame's change, but within float64's reach of the total.
-
-    Constant data has neither, and takes its scale from its level, or 1 if that is zero too.
-    """
-    return float(max(1e-6 * change, 1e-11 * variance) or 1e-6 * (np.mean(mean**2) or 1))
 
 
 def principal_components(frames: Array, n: int) -> tuple[Array, Array, Array, float]:

@@ -6,9 +6,9 @@ from typing import Self
 
 import numpy as np
 
+from dtcore._native import lds_core
 from dtcore.lds.em_settings import SERIES_SETTINGS
-from dtcore.lds.em_state import EMState
-from dtcore.lds.least_squares import default_floor
+from dtcore.lds.em_solver import EMSolver, Solution
 from dtcore.lds.sequences import Sequences, as_sequences
 from dtcore.lds.stack import Stack, floor_eigenvalues
 from dtcore.lds.states import imputed
@@ -48,7 +48,10 @@ class Units:
             variance, change = np.full(Y.m, variance.mean()), np.full(Y.m, change.mean())
         levels = center if by_channel else np.full(Y.m, np.sqrt(np.mean(center**2)))
         floors = np.array(
-            [default_floor(*each) for each in zip(change, variance, levels, strict=True)]
+            [
+                lds_core.default_floor(*each)
+                for each in zip(change, variance, levels**2, strict=True)
+            ]
         )
         scale = np.sqrt(np.where(variance > 0, variance, 1e6 * floors))
         units, state_scale = None, float(np.sqrt(np.mean(scale**2)))
@@ -106,23 +109,22 @@ class Identifier:
         data, starts = self.data, self._starts
         kinds = [starts.random_walks(n)] if data.rules.keep_transition else starts.of_size(n)
         kinds = [*map(self._units.restored, kinds), *([known] if known else [])]
-        state = max(map(self._refined, kinds), key=lambda state: state.objective)
+        state = max(map(self._refined, kinds), key=lambda state: state.posterior.objective)
         return data.started_anywhere(state.model, state.posterior.responsibilities).stack
 
-    def _refined(self, starts: Stack) -> EMState:
+    def _refined(self, starts: Stack) -> Solution:
         """Gives every start a few steps of EM, and the most likely one some more."""
         data = self.data
         if starts.K > 1:
+            ones = np.ones((len(data), starts.K))
             for _ in range(SERIES_SETTINGS.trial_steps):
-                starts = data.m_step(starts, np.ones((len(data), starts.K))).stack
+                starts = Stack(
+                    *lds_core.update(starts, data.Y, ones, None, data.rules, data.threads)
+                )
             starts = starts.take([int(data.scores(starts).sum(axis=0).argmax())])
-        state = EMState.start(data, MixtureParams(starts, np.ones(1)))
-        for _ in range(SERIES_SETTINGS.start_steps):
-            before, state = state.objective, state.step(data)
-            self._advance()
-            if state.objective - before < SERIES_SETTINGS.trial_tolerance:
-                break
-        return state
+        limits = SERIES_SETTINGS.start_steps, SERIES_SETTINGS.trial_tolerance
+        solver = EMSolver(data, *limits, self._rng, self._advance)
+        return solver.climb(MixtureParams(starts, np.ones(1)))
 
 
 @dataclass(frozen=True)
@@ -153,7 +155,7 @@ class SeriesStarter:
         found.refill(known)
         return found.best(n, known)
 
-    def restart(self, data: TrainingSet, state: EMState) -> MixtureParams | None:
+    def restart(self, data: TrainingSet, state: Solution) -> MixtureParams | None:
         """The mixture with a new start for each component whose own sequences prefer that.
 
         A split inherits its parent's dynamics, which may be far from those of its sequences.

@@ -1,14 +1,8 @@
 """What a mixture is fitted to: sequences for EM, or base textures for HEM.
 
-Both maximise
-
-    sum_i sample_weights[i] log sum_k weights[k] exp(inverse_temperature[i] scores[i, k])
-
-where a score is a log-likelihood (EM) or an expected log-likelihood (HEM). In EM the sample weights
-and the inverse temperature are 1. In HEM the latter is a base's number of virtual sequences.
+csrc/lds/training_set.hpp gives the objective, and takes the steps.
 """
 
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self
 
@@ -19,11 +13,6 @@ from dtcore.lds.sequences import Sequences, as_sequences
 from dtcore.lds.stack import Stack, floor_eigenvalues
 from dtcore.support.checks import Array
 from dtcore.support.resources import require_memory
-
-# From upper bounds on the scores, (N, K), to a mask of the pairs whose exact score is needed.
-PairSelector = Callable[[Array], Array]
-# A score this many nats below an item's best has no responsibility; see csrc/lds/posterior.hpp.
-_NEGLIGIBLE_GAP = 40
 
 
 class MixtureParams(NamedTuple):
@@ -59,7 +48,7 @@ class EStep(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class TrainingSet:
-    """N weighted items, with the E-step and the M-step on them."""
+    """N weighted items."""
 
     Y: Sequences  # for HEM, the mean videos of the bases
     sample_weights: Array  # (N,)
@@ -76,7 +65,9 @@ class TrainingSet:
     def of_textures(cls, base: Stack, n_frames: int, threads: int) -> Self:
         videos = base.mean_videos(n_frames)
         if not np.isfinite(videos).all():
-            raise _overflow_error(n_frames)
+            raise ValueError(
+                f"an unstable texture overflows within {n_frames} frames; use fewer frames"
+            )
         plain = cls.of_sequences(as_sequences(videos), threads)
         return replace(plain, sources=(base, np.arange(base.K)))
 
@@ -113,70 +104,23 @@ class TrainingSet:
         """
         if count >= len(self):
             return self
-        keys = rng.standard_exponential(len(self)) / np.maximum(self.effective_counts, 1e-300)
-        index = np.sort(np.argpartition(keys, count)[:count])
-        inclusion = -np.expm1(-np.maximum(self.effective_counts[index], 1e-300) * keys[index].max())
-        weights = self.sample_weights[index] / inclusion * inclusion.mean()
+        index, weights = lds_core.draw(self, count, rng)
         return replace(self.take(index), sample_weights=weights)
 
-    def scores(
-        self, stack: Stack, wanted: Array | None = None, selectors: Sequence[PairSelector] = ()
-    ) -> Array:
-        """(N, K), with -inf for pairs that are not `wanted`.
+    def require_room(self, K: int) -> None:
+        """Refuses tables of scores under K components that cannot fit in memory."""
+        work = f"Comparing {len(self):,} items with {K:,} components"
+        require_memory(40.0 * len(self) * K, work, "use fewer components, or fit in parts")
 
-        With `selectors`, HEM's scores start as cheap upper bounds. Each selector in turn sees the
-        scores so far, and picks the pairs to make exact.
-        """
-        work = f"Comparing {len(self):,} items with {stack.K:,} components"
-        require_memory(40.0 * len(self) * stack.K, work, "use fewer components, or fit in parts")
-        plans = lds_core.Plans(stack, self.Y.complete_lengths, self.threads)
-        if not self.sources:
-            return plans.score(self.Y, wanted, True, self.threads)
-        terms = lds_core.TraceTerms(stack, self.Y, self.sources, bool(selectors), self.threads)
-        traces = np.zeros((len(self), stack.K))
-        (terms.lower_bound if selectors else terms.exact)(wanted, traces)
-        if not np.isfinite(traces).all():
-            raise _overflow_error(self.Y.longest)
-        scores = plans.score(self.Y, wanted, False, self.threads)
-        inexact = scores > -np.inf
-        for select in selectors:
-            picked = select(scores - traces) & inexact
-            terms.exact(picked, traces)
-            inexact ^= picked
-        return np.subtract(scores, traces, out=scores)
+    def scores(self, stack: Stack, least: Array | None = None) -> Array:
+        """(N, K). Those that are not above their item's `least`, (N,), may be upper bounds."""
+        self.require_room(stack.K)
+        return lds_core.scores(self, stack, least)
 
-    def e_step(self, model: MixtureParams, wanted: Array | None = None) -> EStep:
+    def e_step(self, model: MixtureParams) -> EStep:
         """Scores and responsibilities. A score is exact if its responsibility can be positive."""
-        rows, leader = np.arange(len(self)), None
-
-        def contenders(scores: Array) -> Array:
-            """First each item's highest bound, then all bounds that are near its exact score."""
-            nonlocal leader
-            scores *= self.inverse_temperature[:, None]
-            scores += np.log(model.weights)
-            if leader is not None:
-                return scores > scores[rows, leader, None] - _NEGLIGIBLE_GAP
-            leader = scores.argmax(axis=1)
-            return leader[:, None] == np.arange(model.stack.K)
-
-        scores = self.scores(model.stack, wanted, [contenders] * 2 if model.stack.K > 2 else [])
-        responsibilities, objective_terms, labels = lds_core.posterior(
-            scores, model.weights, self.inverse_temperature
-        )
-        objective_terms *= self.sample_weights
-        objective = float(objective_terms.sum()) / (self.n_values or 1)
-        if not np.isfinite(objective):
-            raise ValueError(
-                "the likelihood overflows float64; check the scale of the data and the start"
-            )
-        return EStep(scores, responsibilities, objective_terms, labels, objective)
-
-    def m_step(self, stack: Stack, responsibilities: Array) -> MixtureParams:
-        """The parameters that maximise the expected objective under these responsibilities."""
-        weights = self.sample_weights @ responsibilities
-        counts = responsibilities * self.effective_counts[:, None]
-        parts = lds_core.update(stack, self.Y, counts, self.sources, self.rules, self.threads)
-        return MixtureParams(Stack(*parts), np.maximum(weights / weights.sum(), 1e-300))
+        self.require_room(model.stack.K)
+        return EStep(*lds_core.e_step(self, model))
 
     def started_anywhere(self, model: MixtureParams, responsibilities: Array) -> MixtureParams:
         """The mixture with mu and S set to the mean and covariance of all a component's states.
@@ -194,7 +138,3 @@ class TrainingSet:
         spread = sums["xx"] / frames[:, None] - x[:, :, None] * x[:, None]
         S[few] = floor_eigenvalues(spread, self.rules.floor)
         return model._replace(stack=stack._replace(mu=mu, S=S))
-
-
-def _overflow_error(n_frames: int) -> ValueError:
-    return ValueError(f"an unstable texture overflows within {n_frames} frames; use fewer frames")

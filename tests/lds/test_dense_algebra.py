@@ -18,7 +18,7 @@ from lds_oracles import (
 
 from dtcore import Mixture, expected_log_likelihood, kl_divergence
 from dtcore.lds.sequences import as_sequences
-from dtcore.lds.training_set import UpdateRules
+from dtcore.lds.training_set import TrainingSet, UpdateRules
 
 pytestmark = pytest.mark.usefixtures("core")
 states, channels, frames = st.integers(1, 23), st.integers(1, 14), st.integers(1, 7)
@@ -142,10 +142,10 @@ def test_values_are_adjusted_as_they_are_read(seed, m, lengths, dtype, center):
 def test_hems_bound_holds_with_noise_for_each_channel(core, seed, n, m, T):
     rng, models, _, _ = problem(seed, [n, n], m, [T])
     base = Mixture(with_channel_noise(random_texture(rng, 3, m), rng) for _ in range(5)).stack
-    videos, (exact, bound) = as_sequences(base.mean_videos(T)), np.zeros((2, 5, 2))
-    terms = core.TraceTerms(models.stack, videos, (base, np.arange(5)), True, 1)
-    terms.exact(None, exact)
-    terms.lower_bound(None, bound)
+    data = TrainingSet.of_textures(base, T, 1)
+    at_mean = models.component_log_likelihood(base.mean_videos(T))
+    exact = at_mean - data.scores(models.stack)
+    bound = at_mean - data.scores(models.stack, least=np.full(5, np.inf))
     assert np.all(bound <= exact * (1 + 1e-9))
 
 

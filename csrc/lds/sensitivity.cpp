@@ -1,48 +1,68 @@
 #include "lds/sensitivity.hpp"
 
+#include "lds/source_panel.hpp"
+
 namespace dtcore {
 namespace {
 
-// Weighted sums over the sources, for one frame. Each is named after its product.
+// Weighted sums over the sources, for one frame. Each is named after its product, in which the last
+// factor is transposed. G is W[t+1] A_b, and B is J P + 2 X.
 struct Pooled {
-  explicit Pooled(Index n) : WQW(Matrix::Zero(n, n)), JPJ(WQW), UV(WQW), VX(WQW), UJ(WQW) {}
-  Matrix WQW, JPJ, UV, VX, UJ;  // JPJ is (J P + X) J' + J X'
+  explicit Pooled(Index n) : WQW(Matrix::Zero(n, n)), WX(WQW), UM(WQW), UG(WQW), BM(WQW) {}
+  Matrix WQW, WX, UM, UG, BM;
 };
 
-// Adds the terms that involve the matrices of one source.
-void add_source(const SmootherPlan& plan, const std::vector<Matrix>& H, const Texture& b, double w,
-                std::vector<Pooled>& pooled, Statistics& sums) {
-  const Index T = H.size(), n = plan.model.n();
-  const Matrix M = mul(plan.Ct, b.C);
-  std::vector<Matrix> V(T);
-  Matrix W = M;
-  for (Index t = T - 1; t >= 0; --t) {
-    V[t] = mul(H[t], W);
-    if (t == 0) break;
-    pooled[t].WQW += w * mul_t(mul(W, b.Q), W);
-    W = M + mul(plan.step(T - t).Ft, mul(W, b.A));
+// Adds the terms that involve the matrices of a panel's sources. Those that are pooled are
+// quadratic in M, so M is multiplied by the root of the weight.
+void add_sources(const SmootherPlan& plan, const std::vector<Matrix>& H, const SourcePanel& source,
+                 Lane weight, Buffer<Lane>& memory, std::vector<Pooled>& pooled, Statistics& sums) {
+  const Index T = H.size(), n = plan.model.n(), b = source.n, m = source.m, size = n * b;
+  Lane *all_W = memory.reserve((2 * T + 5) * size + std::max(n, m) * n), *all_G = all_W + T * size;
+  Lane *X = all_G + T * size, *U = X + size, *sum_U = U + size, *ahead = sum_U + size;
+  Lane *part = ahead + size, *outer = part + size, *M = all_W + (T - 1) * size;
+  const auto by_model = [&](const Matrix& left, const Lane* right, Lane* out, const Lane* base) {
+    multiply(n, b, n, left.data(), plain(right, n), out, base);
+  };
+  const auto pool = [&](const Lane* left, const Lane* right, Matrix& total) {
+    multiply(total.rows(), n, b, left, transposed(right, n), outer);
+    add_pooled(outer, total);
+  };
+
+  Lane root;
+  for (int l = 0; l < kSourceLanes; ++l) root[l] = std::sqrt(weight[l]);
+  multiply(n, b, m, plan.Ct.data(), plain(source.C, m), M);
+  for (Index i = 0; i < size; ++i) M[i] *= root;
+  for (Index t = T - 1; t > 0; --t) {
+    Lane *W = all_W + t * size, *G = all_G + (t - 1) * size;
+    multiply(n, b, b, W, plain(source.Q, b), part);
+    pool(part, W, pooled[t].WQW);
+    multiply(n, b, b, W, plain(source.A, b), G);
+    by_model(plan.step(T - t).Ft, G, W - size, M);
   }
-  Matrix P = b.S, X = Matrix::Zero(n, b.n()), sum_U = X, sum_P = Matrix::Zero(b.n(), b.n());
+
+  std::fill_n(X, size, Lane{});
+  std::fill_n(sum_U, size, Lane{});
   for (Index t = 0; t < T; ++t) {
-    const Matrix U = mul(V[t], P) + X;
-    pooled[t].UV += w * mul_t(U, V[t]);
-    pooled[t].VX += w * mul_t(V[t], X);
-    sum_U += U;
-    sum_P += P;
+    const Lane* W = all_W + t * size;
+    multiply(n, b, b, W, plain(source.P(t), b), part);
+    by_model(H[t], part, U, X);
+    for (Index i = 0; i < size; ++i) sum_U[i] += U[i] * root;
+    pool(U, M, pooled[t].UM);
+    if (t > 0) pool(W, X, pooled[t].WX);
     if (t == T - 1) break;
-    const Matrix J = mul(H[t], M), ahead = mul(J, P) + X;
-    pooled[t].UJ += w * mul_t(U, J);
-    pooled[t].JPJ += w * (mul_t(ahead, J) + mul_t(J, X));
-    sums.lag += w * mul_t(mul(V[t + 1], b.A), U);
-    X = mul_t(mul(plan.step(T - t - 1).F, ahead), b.A);
-    P = mul_t(mul(b.A, P), b.A) + b.Q;
+    pool(U, all_G + t * size, pooled[t].UG);
+    multiply(n, b, b, M, plain(source.P(t), b), part);
+    by_model(H[t], part, ahead, X);
+    for (Index i = 0; i < size; ++i) X[i] += ahead[i];
+    pool(X, M, pooled[t].BM);
+    by_model(plan.step(T - t - 1).F, ahead, part, nullptr);
+    multiply(n, b, b, part, transposed(source.A, b), X);
   }
-  sums.yx += w * mul_t(b.C, sum_U);
-  const Matrix signal = mul(b.C, sum_P);
-  const double noise = b.by_channel() ? T * b.channel_r.sum() : T * b.m() * b.r;
-  sums.yy += w * (signal.cwiseProduct(b.C).sum() + noise);
-  if (sums.channel_yy.size() == 0) return;
-  sums.channel_yy += w * (signal.cwiseProduct(b.C).rowwise().sum() + T * b.variances());
+  pool(source.C, sum_U, sums.yx);
+  sums.yy += sum_lanes(weight * source.total);
+  for (Index j = 0; j < sums.channel_yy.size(); ++j) {
+    sums.channel_yy[j] += sum_lanes(weight * source.channel_total[j]);
+  }
 }
 
 }  // namespace
@@ -55,9 +75,21 @@ void add_sensitivity(const SmootherPlan& plan, const Sources& sources,
   const bool by_channel = plan.model.by_channel() || sources.stack.by_channel;
   const Column r = plan.model.variances();
   Column noise = Column::Zero(by_channel ? r.size() : 1);  // the weighted sum of r_b / r
-  for (const auto& [index, weight] : members) {
+  SourcePanel panel;
+  Buffer<Lane> memory;
+  for (Index first = 0, total = members.size(); first < total; first += kSourceLanes) {
     check_cancelled();
-    add_source(plan, H, sources.stack[index], weight, pooled, sums);
+    const Index count = std::min<Index>(kSourceLanes, total - first);
+    Index index[kSourceLanes];
+    Lane weight{};
+    for (Index l = 0; l < count; ++l) {
+      index[l] = members[first + l].index;
+      weight[l] = members[first + l].weight;
+    }
+    panel.pack(sources, index, count, by_channel);
+    add_sources(plan, H, panel, weight, memory, pooled, sums);
+  }
+  for (const auto& [index, weight] : members) {
     for (Index j = 0; j < noise.size(); ++j) {
       noise[j] += weight * sources.stack.variance(index, j) / r[j];
     }
@@ -76,8 +108,10 @@ void add_sensitivity(const SmootherPlan& plan, const Sources& sources,
   }
   Matrix Y = Matrix::Zero(n, n), sum_H = Y;
   for (Index t = 0; t < T; ++t) {
-    const Matrix Z = pooled[t].VX + Y;
-    const Matrix chi = symmetric(pooled[t].UV + Z + mul(mul(H[t], Omega[t]), H[t]));
+    const auto& [WQW, WX, UM, UG, BM] = pooled[t];
+    Matrix UW = UM + mul(H[t], Omega[t]);  // with the noise's part, which H multiplies too
+    if (t < T - 1) UW += mul(UG, plan.step(T - t - 1).F);
+    const Matrix Z = mul(H[t], WX) + Y, chi = symmetric(mul(UW, H[t]) + Z);
     sums.xx += chi;
     sum_H += H[t];
     if (t == 0) sums.xx_first += chi;
@@ -86,9 +120,9 @@ void add_sensitivity(const SmootherPlan& plan, const Sources& sources,
       break;
     }
     const auto& step = plan.step(T - t - 1);
-    const Matrix HRH = mul(mul(H[t], R), H[t]);
-    sums.lag += mul_t(step.F, pooled[t].UJ + Z + HRH);
-    Y = mul(mul(step.F, pooled[t].JPJ + Y + HRH), step.Ft);
+    const Matrix HR = mul(H[t], R);
+    sums.lag += mul_t(step.F, mul(UM + HR, H[t]) + Z) + mul_t(H[t + 1], UG);
+    Y = mul(mul(step.F, symmetric(mul(BM + HR, H[t])) + Y), step.Ft);
   }
   sums.yx += noisy(mul(plan.model.C, sum_H));
 }

@@ -18,7 +18,9 @@
 //   chi[t, t+1] = U (V[t+1] A_b)' + (U J' + Z + H R H) F' + H F' O[t+1] H[t+1]
 //
 // Y, Omega and O are multiplied only by the model's matrices, so their recursions are run once, on
-// sums over the sources.
+// sums over the sources. The outer factors H and F are taken out of those sums too, by
+// W[t] = M + F[t]' W[t+1] A_b. That leaves 16 products a frame for each source, P included, and
+// the sources lie in the SIMD lanes.
 //
 // With noise by channel, r and r_b are diagonal matrices: M = C'r^-1 C_b and R = C'r^-1 r_b r^-1 C.
 #pragma once

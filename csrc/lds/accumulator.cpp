@@ -103,16 +103,22 @@ void Accumulator<T>::add(Panel<T>& panel, const double* weights, Statistics& sum
 template <class T>
 void Accumulator<T>::add_ends(const Panel<T>& panel, const double* weights,
                               Statistics& sums) const {
-  Matrix end(n_, panel.count), weighted(n_, panel.count);
+  const Index n = n_, count = panel.count;
+  Matrix end(n, count), weighted(count, n + 1);  // the last column gives the sums of the states
   for (const bool first : {true, false}) {
-    for (Index g = 0; g < panel.count; ++g) {
-      const Index column = (first ? panel.start[g] : panel.frames - 1) * panel.group + g;
-      for (Index i = 0; i < n_; ++i) {
-        weighted(i, g) = weights[g] * (end(i, g) = smoother_.state(i)[column]);
-        (first ? sums.x_first : sums.x_last)[i] += weighted(i, g);
-      }
+    std::array<Index, L> column;
+    for (Index g = 0; g < count; ++g) {
+      column[g] = (first ? panel.start[g] : panel.frames - 1) * panel.group + g;
     }
-    (first ? sums.xx_first : sums.xx_last) += mul_t(end, weighted);
+    for (Index i = 0; i < n; ++i) {
+      const T* state = smoother_.state(i);
+      for (Index g = 0; g < count; ++g) end(i, g) = weighted(g, i) = state[column[g]];
+    }
+    weighted.col(n).setOnes();
+    weighted.array().colwise() *= Eigen::Map<const Eigen::ArrayXd>(weights, count);
+    const Matrix moments = mul(end, weighted);
+    (first ? sums.xx_first : sums.xx_last) += moments.leftCols(n);
+    (first ? sums.x_first : sums.x_last) += moments.col(n);
   }
 }
 

@@ -2,55 +2,13 @@
 
 #include <utility>
 
+#include "lds/information_step.hpp"
 #include "support/parallel.hpp"
 
 namespace dtcore {
 namespace {
 
 constexpr Index kFlushed = 4;  // frames summed in the kernel's own precision
-
-// One step of the backward information recursion: out = base + C' slab + F' later.
-// Either product is left out if its lanes are null.
-template <class T, int SlabLanes = kLanes<T>>
-DTCORE_INLINE void backward_step(const InformationPlan& plan, const T* base, const T* slab,
-                                 const T* Ft, const T* later, T* out) {
-  using V = Vector<T>;
-  const Index n = plan.n, *unit = plan.unit.data(), *dense = plan.dense.data();
-  const Index depth = slab ? plan.dense.size() : 0;
-  for_blocks<kTileRows>(n, [&](Index i0, auto height) DTCORE_LAMBDA {
-    Tile<V, height, kTileColumns> tile{};
-    if (slab && !plan.unit.empty()) {
-      tile.each([&](int i, int j, V& v)
-                    DTCORE_LAMBDA { v = lanes_of(slab, SlabLanes)(unit[i0 + i], j); });
-    }
-    tile.add(0, depth, coefficients(plan.numbers<T>() + i0, n),
-             [=](Index k, int j) DTCORE_LAMBDA { return lanes_of(slab, SlabLanes)(dense[k], j); });
-    tile.add(0, later ? n : 0, coefficients(Ft + i0, n), lanes_of(later));
-    tile.each([&](int i, int j, V v) DTCORE_LAMBDA {
-      store(out + (i0 + i) * kLanes<T> + j * kWidth<T>, v + lanes_of(base)(i0 + i, j));
-    });
-  });
-}
-
-// a' E a = |L' a|^2, where E = L L'.
-template <class T>
-DTCORE_INLINE Lanes<T> quadratic_form(const T* Lt, Index n, const T* a) {
-  using V = Vector<T>;
-  Lanes<T> total{};
-  for_blocks<kTileRows>(n, [&](Index i0, auto height) DTCORE_LAMBDA {
-    Tile<V, height, kTileColumns> tile{};
-    tile.add_upper_triangle(i0, coefficients(Lt + i0, n), lanes_of(a));
-    tile.add(i0 + height, n, coefficients(Lt + i0, n), lanes_of(a));
-    tile.each([&](int, int j, V v) DTCORE_LAMBDA { total.v[0][j] += v * v; });
-  });
-  return total;
-}
-
-// out = base + C' slab.
-template <class T, int SlabLanes = kLanes<T>>
-DTCORE_NOINLINE void project(const InformationPlan& plan, const T* base, const T* slab, T* out) {
-  backward_step<T, SlabLanes>(plan, base, slab, plan.numbers<T>(), nullptr, out);
-}
 
 // Calls visit(start, first, last) for each run of lanes whose sequences have one length.
 template <class T, class Visit>
@@ -96,8 +54,10 @@ void InformationLikelihood<T>::project_origin(const InformationPlan& plan, const
   }
   double *zero = offsets_.data() + panel.m * L, *c = zero + n * kHalf;
   std::fill_n(zero, n * kHalf, 0);
+  const StepKernel<double> step = step_kernel<double>(n);
   for (int first = 0; first < L; first += kHalf) {
-    if (first < panel.group) project<double, L>(plan, zero, offsets_.data() + first, c);
+    const double* offsets = offsets_.data() + first * panel.m;
+    if (first < panel.group) step(plan, {zero, offsets, nullptr, nullptr, c, nullptr, nullptr});
     for (Index i = 0; i < n; ++i) {
       for (int l = 0; l < kHalf; ++l) out[i * L + first + l] = c[i * kHalf + l];
     }
@@ -106,11 +66,11 @@ void InformationLikelihood<T>::project_origin(const InformationPlan& plan, const
 
 template <class T>
 void InformationLikelihood<T>::run(const InformationPlan& plan, const Panel<T>& panel) {
-  using V = Vector<T>;
+  const StepKernel<T> step = step_kernel<T>(plan.n);
   const Index n = plan.n, group = panel.group;
   const T* numbers = plan.numbers<T>();
   // In a small group the lanes beyond it run on later frames or on the next row, and are ignored.
-  T* c = scratch_.zeros(4 * n * L);
+  T* c = group < L ? scratch_.zeros(4 * n * L) : scratch_.reserve(4 * n * L);
   T *c_mean = c + n * L, *a = c_mean + n * L, *later = a + n * L;
 
   std::array<double, L> explained{}, peak{};
@@ -126,30 +86,41 @@ void InformationLikelihood<T>::run(const InformationPlan& plan, const Panel<T>& 
   project_origin(plan, panel, c_mean);
   Index running = panel.count;  // lanes end from the last, the shortest
   for (Index left = 1;; ++left) {
-    // A full group has one slab for each frame, which `backward_step` projects. In a smaller group
+    // A full group has one slab for each frame, which its step projects. In a smaller group
     // several frames share a slab, so it is projected once, beforehand.
     const Index first = (panel.frames - left) * group, column = first % L;
     const T* slab = panel.slab(first / L);
-    if (group < L && (left == 1 || column + group == L)) project(plan, c_mean, slab, c);
+    if (group < L && (left == 1 || column + group == L)) {
+      step(plan, {c_mean, slab, nullptr, nullptr, c, nullptr, nullptr});
+    }
+    panel.prefetch();
     std::swap(a, later);
-    backward_step(plan, group < L ? c + column : c_mean, group < L ? nullptr : slab,
-                  numbers + plan.step(std::max<Index>(left - 1, 1)), later, a);
+    InformationStep<T> frame{group < L ? c + column : c_mean,
+                             group < L ? nullptr : slab,
+                             numbers + plan.step(std::max<Index>(left - 1, 1)),
+                             left > 1 ? later : nullptr,
+                             a,
+                             numbers + plan.step(left) + n * n,
+                             &recent};
     if (left % kFlushed == 1 && left > 1) accumulate(std::exchange(recent, {}), 0, running);
     if (left % 4096 == 0) check_cancelled();
-    if (panel.length[running - 1] == left) {
-      const T *Lt = numbers + plan.starts.at(left).at, *x0 = Lt + n * n;
-      Lanes<T> start = quadratic_form(Lt, n, a);
-      start.add(0, n, coefficients(x0, 1), lanes_of(a));
+    if (panel.length[running - 1] == left) {  // it is the first frame of some sequences
+      Lanes<T> start{};
+      InformationStep<T> opening = frame;
+      opening.Lt = numbers + plan.starts.at(left).at;
+      opening.explained = &start;
+      step(plan, opening);
+      start.add(0, n, coefficients(opening.Lt + n * n, 1), lanes_of(a));
       accumulate(std::exchange(recent, {}), 0, running);
       const Index before = running;
       if (left == panel.frames) running = 0;
       while (running > 0 && panel.length[running - 1] == left) --running;
       accumulate(start, running, before);
       if (running == 0) break;
+      frame.base = a;  // which is known now
+      frame.slab = frame.later = nullptr;
     }
-    quadratic_form(numbers + plan.step(left) + n * n, n, a).each([&](int, int j, V v) {
-      recent.v[0][j] += v;
-    });
+    step(plan, frame);
   }
 
   const double precision = 1 / plan.r;

@@ -1,5 +1,4 @@
-// The information-form likelihood of information_plan.hpp, on a panel of sequences. Scoring spends
-// nearly all its time here.
+// The information-form likelihood of information_plan.hpp, on a panel of sequences.
 #pragma once
 
 #include "lds/information_plan.hpp"

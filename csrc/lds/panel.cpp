@@ -4,6 +4,8 @@
 #include <cmath>
 #include <utility>
 
+#include "support/transpose.hpp"
+
 namespace dtcore {
 namespace {
 
@@ -42,6 +44,15 @@ void find_words(const Sequences& Y, std::vector<Index>& words, std::vector<Index
 
 }  // namespace
 
+void prefetch_sequence(const Sequences& Y, Index i) {
+  constexpr Index kLine = 64, kMostBytes = 8192;
+  const Index bytes = Y.lengths[i] * Y.frame_stride;
+  if (bytes > kMostBytes || Y.frame_stride != Y.channels[Y.m - 1] + Y.channels[Y.m > 1]) return;
+  const char* first = Y.data + Y.offsets[i];
+  for (Index at = 0; at < bytes; at += kLine) __builtin_prefetch(first + at, 0, 2);
+  if (bytes > 0) __builtin_prefetch(first + bytes - 1, 0, 2);
+}
+
 template <class T>
 void Panel<T>::pack(const Sequences& Y, const Index* members, Index how_many, Align align) {
   m = Y.m;
@@ -76,6 +87,44 @@ void Panel<T>::pack(const Sequences& Y, const Index* members, Index how_many, Al
   if (Y.scale != 1 || Y.contrast_floors) rescale(Y, members);
 }
 
+// A full group of equally long sequences, each in one piece of memory, is just the transpose of
+// those pieces. Returns whether the group is of that kind, and so has been read.
+template <class T>
+template <class Source>
+bool Panel<T>::transpose_whole(const Sequences& Y, const char* const* first) {
+  using Word = std::conditional_t<sizeof(Source) == 1, std::int32_t, Source>;
+  constexpr Index kSize = sizeof(Source), kBlock = kVectorBytes / kSize;
+  constexpr int W = kWidth<Word>, kPerWord = kBlock / W;
+  const Index total = frames * m;
+  bool whole = group == L && length[count - 1] == frames && Y.frame_stride == m * kSize;
+  for (Index j = 0; j < m && whole; ++j) whole = Y.channels[j] == j * kSize;
+  if (!whole || total < kBlock) return false;
+
+  T *values = values_.data(), *inside = inside_.data();
+  for (Index s = 0; s < slabs; ++s) {
+    for (int l = 0; l < L; ++l) inside[s * L + l] = l < count;
+  }
+  for (Index next = 0; next < total; next += kBlock) {
+    const Index at = std::min(next, total - kBlock);  // the last block overlaps the one before
+    for (int l0 = 0; l0 < L; l0 += W) {
+      Vector<Word> words[W];
+      DTCORE_UNROLL for (int l = 0; l < W; ++l) {
+        words[l] = read<Vector<Word>>(first[l0 + l] + at * kSize);
+      }
+      transpose(words);
+      DTCORE_UNROLL for (int i = 0; i < W; ++i) {
+        DTCORE_UNROLL for (int part = 0; part < kPerWord; ++part) {
+          Vector<Word> lanes = words[i];
+          if constexpr (kPerWord > 1) lanes = (lanes >> 8 * part) & 255;
+          store(values + (at + i * kPerWord + part) * L + l0,
+                __builtin_convertvector(lanes, Vector<T, W>));
+        }
+      }
+    }
+  }
+  return true;
+}
+
 // Columns outside their sequence get a copy of its first frame, and 0 in `inside_`.
 template <class T>
 template <class Source>
@@ -84,7 +133,6 @@ void Panel<T>::gather(const Sequences& Y, const Index* members) {
   constexpr int W = kBytes ? kWidth<std::int32_t> : kWidth<T>;
   constexpr auto kEach = std::make_index_sequence<W>{};
   using Narrow = std::conditional_t<std::is_integral_v<Source>, std::int32_t, Source>;
-  if constexpr (kBytes) find_words(Y, words_, singles_);
   const std::int64_t* channels = Y.channels;
 
   const char* first[L];
@@ -93,6 +141,10 @@ void Panel<T>::gather(const Sequences& Y, const Index* members) {
     first[l] = Y.data + Y.offsets[members[std::min(l & (group - 1), count - 1)]];
     lag[l] = l / group - start[l];
   }
+  if constexpr (sizeof(Source) != 2) {
+    if (transpose_whole<Source>(Y, first)) return;
+  }
+  if constexpr (kBytes) find_words(Y, words_, singles_);
   const Index per_slab = L / group, frame_stride = Y.frame_stride;
   for (Index s = 0; s < slabs; ++s) {
     for (Index l0 = 0; l0 < L; l0 += W) {

@@ -31,6 +31,9 @@ DTCORE_INLINE std::array<T, kLanes<T>> spill(Lanes<T> lanes) {
   return values;
 }
 
+// Asks for sequence i to be cached, if it is small and in one piece of memory.
+void prefetch_sequence(const Sequences& Y, Index i);
+
 // Whether sequences of different lengths share their first frame or their last.
 enum class Align { start, end };
 
@@ -42,21 +45,31 @@ class Panel {
   // Reads `count` <= L sequences, of which the first is the longest.
   void pack(const Sequences& Y, const Index* members, Index count, Align align);
 
+  // Names the sequences that will be packed next. Each call of `prefetch` then starts one of them
+  // on its way to the cache, so that waiting for memory overlaps the work on this panel.
+  void expect(const Sequences& Y, const Index* members, Index count) {
+    expected_ = &Y, next_ = members, end_ = members + count;
+  }
+  void prefetch() const {
+    if (next_ < end_) prefetch_sequence(*expected_, *next_++);
+  }
+
   // Multiplies each channel by its gain, for a model that was whitened.
   void whiten(const double* gains);
 
-  // Writes each sequence's temporal mean less `mean` to a slab, and returns the squared length of
-  // that offset in each lane.
+  // Writes each sequence's temporal mean less `mean` to slabs as wide as a Panel<U>'s, one after
+  // another, and returns the squared length of that offset in each lane.
   template <class U>
   std::array<double, L> write_offsets(const double* mean, U* to) const {
-    constexpr int W = kWidth<double>;
+    constexpr int W = kWidth<double>, kWide = kLanes<U>;
     const double* from = means_.data();
     Vector<double> squares[L / W] = {};
     for (Index j = 0, channels = m; j < channels; ++j) {
       const double level = mean[j];
       DTCORE_UNROLL for (int c = 0; c < L / W; ++c) {
         const auto offset = load(from + j * L + c * W) - level;
-        store(to + j * L + c * W, __builtin_convertvector(offset, Vector<U, W>));
+        store(to + (c * W / kWide * channels + j) * kWide + c * W % kWide,
+              __builtin_convertvector(offset, Vector<U, W>));
         squares[c] += offset * offset;
       }
     }
@@ -70,6 +83,9 @@ class Panel {
 
   // (m, L). Columns outside their sequence are zero.
   const T* slab(Index s) const { return values_.data() + s * m * L; }
+
+  // A channel's temporal mean in each lane.
+  const double* mean(Index channel) const { return means_.data() + channel * L; }
 
   // The value that was read for a channel in a column.
   double value(Index channel, Index column) const {
@@ -85,12 +101,17 @@ class Panel {
  private:
   template <class Source>
   void gather(const Sequences& Y, const Index* members);
+  template <class Source>
+  bool transpose_whole(const Sequences& Y, const char* const* first);
   void split_means(const Sequences& Y);
   void rescale(const Sequences& Y, const Index* members);
 
   Buffer<T> values_, inside_;
   Buffer<double> means_;
   std::vector<Index> words_, singles_;
+  const Sequences* expected_ = nullptr;
+  mutable const Index* next_ = nullptr;
+  const Index* end_ = nullptr;
 };
 
 // Replaces each lane by the sum over all lanes that belong to the same sequence.

@@ -27,9 +27,12 @@ class Rounding {
   Rounding starting(const SmootherPlan& plan, Index length, const SmootherPlan::Start& start) const;
 
   // `peak` is the most energy in a few adjacent frames: errors average out over the others.
+  double in_kernel(double epsilon, double energy, double peak) const {
+    return epsilon * kernel_ * (0.8 * energy + 3.5 * peak + 2 * path_);
+  }
   template <class T>
   double in_kernel(double energy, double peak) const {
-    return std::numeric_limits<T>::epsilon() * kernel_ * (0.8 * energy + 3.5 * peak + 2 * path_);
+    return in_kernel(std::numeric_limits<T>::epsilon(), energy, peak);
   }
   double in_plan(double energy, double peak, double quadratic) const {
     const double size = energy + path_, left = std::abs(quadratic) + states_;

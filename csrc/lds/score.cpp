@@ -2,9 +2,11 @@
 
 #include <cmath>
 #include <limits>
+#include <optional>
 #include <stdexcept>
 #include <utility>
 
+#include "lds/byte_information.hpp"
 #include "lds/filter.hpp"
 #include "lds/frame_filter.hpp"
 #include "lds/information.hpp"
@@ -22,10 +24,13 @@ constexpr double kLeastSingleVariance = 1e-25;  // below it, float32 squares und
 class Scorer {
  public:
   Scorer(const ScorePlans& plans, const Sequences& Y, const ScoreOptions& options)
-      : plans_(plans), Y_(Y), options_(options), K_(plans.size()), pairs_(K_) {}
+      : plans_(plans), Y_(Y), options_(options), K_(plans.size()), pairs_(K_), byte_plans_(K_) {}
 
-  void run(const Index* members, int count, bool single, double* out) {
+  // `following` more members, after these `count`, are likely to come next.
+  void run(const Index* members, int count, Index following, bool single, double* out) {
     members_ = members;
+    narrow_.expect(Y_, members + count, single ? following : 0);
+    wide_.expect(Y_, members + count, single ? 0 : following);
     const bool exact = Y_.storage == Storage::float64;
     relative_ = exact ? kDoubleTolerance : 0;
     for (int g = 0; g < count; ++g) {
@@ -40,7 +45,7 @@ class Scorer {
       const bool* wanted = options_.wanted + members[g] * K_;
       for (Index k = 0; k < K_; ++k) pairs_[k].error[g] = wanted[k] ? kInfinity : 0;
     }
-    if (!single || run_information_form(single_, narrow_, 0, count)) {
+    if (!single || (run_information_form(single_, narrow_, 0, count) && run_on_bytes())) {
       for (int first = 0; first < count; first += kLanes<double>) {
         const int size = std::min(count - first, kLanes<double>);
         if (run_information_form(double_, wide_, first, size)) run_square_root_filter(first, size);
@@ -52,17 +57,17 @@ class Scorer {
   }
 
  private:
-  static constexpr int L = kLanes<float>;
+  using V = Vector<double>;
+  static constexpr int L = kLanes<float>, W = kWidth<double>;
   // One model's scores for the panel's sequences. A score is "open", that is, not yet accurate
   // enough, while its error is not zero.
   struct Pairs {
     std::array<double, L> score, error;
 
     bool open(int first, int lanes) const {
-      double total = 0;
-      for (int g = first; g < first + lanes; g += kWidth<double>)
-        total += sum_lanes(load(&error[g]));
-      return total != 0;
+      V total{};
+      for (int l = first; l < first + lanes; l += W) total += load(&error[l]);
+      return sum_lanes(total) != 0;
     }
   };
 
@@ -79,7 +84,7 @@ class Scorer {
   bool run_information_form(InformationLikelihood<T>& kernel, Panel<T>& panel, int first,
                             int count) {
     constexpr int kSize = kLanes<T>;
-    bool packed = false, open = false;
+    bool packed = false;
     for (Index k = 0; k < K_; ++k) {
       if (!pairs_[k].open(first, kSize)) continue;
       const InformationPlan& plan = plans_.information(k);
@@ -94,24 +99,56 @@ class Scorer {
         if (needs_double) continue;
       }
       kernel.run(plan, panel);
-      auto& [score, error] = pairs_[k];
-      for (int g = 0, l = first; g < kSize; ++g, ++l) {
-        const bool better = (error[l] != 0) & (kernel.error[g] < kInfinity);
-        score[l] = better ? kernel.log_likelihood[g] : score[l];
-        error[l] = better ? kernel.error[g] : error[l];
-        best_[l] = std::max(best_[l], score[l] - error[l]);
-      }
+      keep(kernel, k, first);
     }
+    return packed && close(first, kSize);
+  }
+
+  // Scores the pairs that float32 left open, if its panel holds pixels. Returns as above.
+  bool run_on_bytes() {
+    if (!ByteLikelihood::suits(Y_, narrow_)) return true;
+    bool packed = false;
+    for (Index k = 0; k < K_; ++k) {
+      const InformationPlan& plan = plans_.information(k);
+      if (!pairs_[k].open(0, L) || !BytePlan::suits(plan)) continue;
+      if (!std::exchange(packed, true)) bytes_.pack(narrow_);
+      if (!byte_plans_[k]) byte_plans_[k].emplace(plan);
+      bytes_.run(plan, *byte_plans_[k]);
+      keep(bytes_, k, 0);
+    }
+    return !packed || close(0, L);
+  }
+
+  // Takes a kernel's scores for model k's open pairs, from lane `first` on.
+  template <class Kernel>
+  void keep(const Kernel& kernel, Index k, int first) {
+    auto& [score, error] = pairs_[k];
+    for (int g = 0; g < Kernel::L; g += W) {
+      const int l = first + g;
+      const auto better = (load(&error[l]) != 0) & (load(&kernel.error[g]) < kInfinity);
+      const V value = better ? load(&kernel.log_likelihood[g]) : load(&score[l]);
+      const V doubt = better ? load(&kernel.error[g]) : load(&error[l]);
+      store(&score[l], value);
+      store(&error[l], doubt);
+      store(&best_[l], value - doubt > load(&best_[l]) ? value - doubt : load(&best_[l]));
+    }
+  }
+
+  // Closes the pairs in these lanes that are accurate enough. Returns whether any remain open.
+  bool close(int first, int lanes) {
     const double contention = options_.contenders_only ? kContention : kInfinity;
-    for (Index k = 0; k < K_ && packed; ++k) {
-      auto& [score, error] = pairs_[k];
-      for (int l = first; l < first + kSize; ++l) {
-        const bool accurate = error[l] < tolerance_[l] + relative_ * std::abs(score[l]);
-        error[l] = accurate | (score[l] + error[l] < best_[l] - contention) ? 0 : error[l];
+    V open{};
+    for (auto& [score, error] : pairs_) {
+      for (int l = first; l < first + lanes; l += W) {
+        const V value = load(&score[l]), doubt = load(&error[l]);
+        const auto accurate =
+            doubt < load(&tolerance_[l]) + relative_ * (value < 0 ? -value : value);
+        const V left = accurate | (value + doubt < load(&best_[l]) - contention) ? V{} : doubt;
+        store(&error[l], left);
+        open += left;
       }
-      open |= pairs_[k].open(first, kSize);
     }
-    return open;
+    return sum_lanes(open) != 0;
   }
 
   void run_square_root_filter(int first, int count) {
@@ -136,13 +173,15 @@ class Scorer {
   Index K_;
   const Index* members_ = nullptr;
   std::vector<Pairs> pairs_;
-  std::array<double, L> best_;         // a lower bound on each sequence's best score
-  std::array<double, L> tolerance_{};  // in nats
+  std::vector<std::optional<BytePlan>> byte_plans_;  // made on first use
+  std::array<double, L> best_;                       // a lower bound on each sequence's best score
+  std::array<double, L> tolerance_{};                // in nats
   double relative_ = 0;
   Panel<float> narrow_;
   Panel<double> wide_;
   InformationLikelihood<float> single_;
   InformationLikelihood<double> double_;
+  ByteLikelihood bytes_;
   Filter filter_;
 };
 
@@ -196,13 +235,15 @@ void score(const ScorePlans& plans, const Sequences& Y, const ScoreOptions& opti
   const Index n = plans.models.n, n_groups = groups.size();
   const double flops = Y.frames() * plans.size() * (2 * Y.m * n + 3 * n * n + 50);
   const Workers workers = available.sized_for(flops);
-  const Index per_task = std::max<Index>(1, 1e6 * n_groups / flops);
+  const Index per_task =
+      std::max<Index>(1, std::min(4e7, flops / 8 / workers.count) * n_groups / flops);
 
   std::vector<std::unique_ptr<Scorer>> scorers(workers.count);
   parallel_for(workers, ceil_div(n_groups, per_task), [&](Index task, int worker) {
     if (!scorers[worker]) scorers[worker] = std::make_unique<Scorer>(plans, Y, options);
     for (Index i = task * per_task; i < std::min(n_groups, (task + 1) * per_task); ++i) {
-      scorers[worker]->run(&members[groups[i].first], groups[i].count, single, out);
+      const Index following = i + 1 < n_groups ? groups[i + 1].count : 0;
+      scorers[worker]->run(&members[groups[i].first], groups[i].count, following, single, out);
     }
   });
 }
@@ -222,10 +263,23 @@ void audit(const ScorePlans& plans, const Sequences& Y, double* out) {
       to[1] = kernel.error[0];
     }
   };
+  const auto on_bytes = [&](Index i, double* to) {
+    Panel<float> panel;
+    ByteLikelihood kernel;
+    panel.pack(Y, std::vector<Index>(kernel.L, i).data(), kernel.L, Align::end);
+    for (Index k = 0; k < plans.size(); ++k, to += kAuditColumns) {
+      const InformationPlan& plan = plans.information(k);
+      const bool suits = Y.suits_single() && kernel.suits(Y, panel) && BytePlan::suits(plan);
+      if (suits) kernel.pack(panel), kernel.run(plan, BytePlan(plan));
+      to[0] = kernel.log_likelihood[0];
+      to[1] = suits ? kernel.error[0] : kInfinity;
+    }
+  };
   Panel<double> panel;
   for (Index i = 0; i < Y.count; ++i) {
     information_form(0.0f, i, out + 1);
     information_form(0.0, i, out + 3);
+    on_bytes(i, out + 5);
     panel.pack(Y, &i, 1, Align::start);
     for (Index k = 0; k < plans.size(); ++k, out += kAuditColumns) {
       *out = Filter().run(plans.square_root_filter(k), panel)[0];

@@ -2,8 +2,8 @@
 //
 // Each panel stays in cache while every model visits it. A score is first computed in information
 // form, in float32 if the data have 32 bits or fewer. If its error estimate is too large it is
-// redone in float64, and then, if need be, by the square-root filter. Sequences with gaps go
-// through the filter of frame_filter.hpp instead.
+// redone in integers if the data have 8 bits, then in float64, and then, if need be, by the
+// square-root filter. Sequences with gaps go through the filter of frame_filter.hpp instead.
 #pragma once
 
 #include <mutex>
@@ -47,9 +47,10 @@ struct ScoreOptions {
 void score(const ScorePlans& plans, const Sequences& Y, const ScoreOptions& options,
            const Workers& workers, double* out);
 
-// For checking the error estimates. Writes (N, K, 5): the square-root filter's score, then the
-// information-form score and its estimated error in float32, and the same two in float64.
-constexpr Index kAuditColumns = 5;
+// For checking the error estimates. Writes (N, K, 7): the square-root filter's score, then the
+// information-form score and its estimated error in float32, in float64 and in integers. The last
+// estimate is infinite where integers do not apply.
+constexpr Index kAuditColumns = 7;
 void audit(const ScorePlans& plans, const Sequences& Y, double* out);
 
 }  // namespace dtcore

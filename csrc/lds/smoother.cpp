@@ -32,6 +32,7 @@ void Smoother<T>::run(Panel<T>& panel) {
 
   panel.set_origin(plan_.model.mean.data());
   for (Index s = panel.slabs; s >= 0; --s) {  // the origin comes first, while x is still zero
+    panel.prefetch();
     const T* origin = s == panel.slabs ? x : a + panel.slabs * L;
     product(n, kPanelWidth, panel.m, coefficients(Ct_.data(), n), lanes_of(panel.slab(s)),
             [=](Index i, Index j, Vector<T> sum) DTCORE_LAMBDA {
@@ -52,6 +53,7 @@ void Smoother<T>::run(Panel<T>& panel) {
 
   for (Index t = 0, next = 0; t < frames; ++t) {
     if (t % 4096 == 4095) check_cancelled();
+    panel.prefetch();
     T* now = x + t * group;
     if (t > 0) {
       add_begun(step(frames - t).E, a + t * group, now, t);

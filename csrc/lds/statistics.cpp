@@ -39,6 +39,8 @@ struct Cluster {
     for (Index i = begin; i < end; ++i) {
       check_cancelled();
       panel.pack(Y, &members[groups[i].first], groups[i].count, Align::end);
+      const Group next = i + 1 < end ? groups[i + 1] : Group{};
+      panel.expect(Y, &members[next.first], next.count);
       accumulator.add(panel, &weights[groups[i].first], sums);
     }
   }

@@ -28,7 +28,7 @@ class Plans:
         """Log-likelihoods (N, K); see csrc/lds/score.hpp."""
 
     def audit(self, Y: Sequences, /) -> Array:
-        """Each way of scoring, with its estimated error, (N, K, 5); see csrc/lds/score.hpp."""
+        """Each way of scoring, with its estimated error, (N, K, 7); see csrc/lds/score.hpp."""
 
 def log_normalizers(models: Stack, frames: int, threads: int, /) -> Array:
     """Each model's log normalising constant, which is its log-density at its own mean video."""

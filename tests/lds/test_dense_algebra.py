@@ -149,6 +149,15 @@ def test_hems_bound_holds_with_noise_for_each_channel(core, seed, n, m, T):
     assert np.all(bound <= exact * (1 + 1e-9))
 
 
+@pytest.mark.parametrize("dtype", ["u1", "f4", "f8"])
+@pytest.mark.parametrize(("T", "m"), [(1, 3), (5, 13), (8, 16)])
+def test_sequences_in_one_piece_are_read_like_strided_ones(rng, dtype, T, m):
+    mixture = Mixture([random_texture(rng, 3, m, r=50) for _ in range(2)])
+    Y = rng.integers(256, size=(61, T, m)).astype(dtype)
+    whole, strided = map(mixture.component_log_likelihood, (Y, np.asfortranarray(Y)))
+    np.testing.assert_array_equal(whole, strided)
+
+
 def test_precise_channels_are_scored_by_the_square_root_filter(rng):
     textures = [random_texture(rng, 3, 4, r=10 ** rng.uniform(-10, -2, 4)) for _ in range(2)]
     y = textures[1].sample(6, random_state=rng)

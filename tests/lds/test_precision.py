@@ -69,10 +69,38 @@ def test_error_estimates_cover_the_errors(core, rng):
         # The reference has rounding of its own, which shows once an unstable model has exploded.
         size, energy = values + np.abs(reference), np.sum((Y - d.mean) ** 2, axis=(1, 2)) / d.r
         noise = 1e-12 * size + 1e-14 * np.sqrt(size * energy)
-        for score, estimate in (information_form[:2], information_form[2:]):
+        for score, estimate in (information_form[:2], information_form[2:4]):
             assert not np.any((np.abs(score - reference) > estimate + noise) & (estimate < values))
         assert np.all(np.abs(d.log_likelihood(Y.astype(float)) - reference) < 1e-9 * size + noise)
         assert np.all(np.abs(d.log_likelihood(Y) - reference) < 1e-3 * values + noise)
+
+
+def test_error_estimates_cover_the_errors_of_integer_projection(core, rng):
+    kept = 0
+    for _ in range(300):
+        d, T = nasty_texture(rng), rng.choice([1, 3, 20, 60])
+        Y = d.sample(T, 4, rng)
+        # Half the sequences fit the model as well as 8 bits allow, and half do not fit it at all.
+        gain = rng.choice([2, 127]) / np.abs(Y - d.mean).max()
+        Y = np.vstack([128.5 + gain * (Y - d.mean), 255 * rng.integers(2, size=Y.shape)])
+        d = replace(d, C=gain * d.C, r=gain**2 * d.r + 0.01, mean=np.full(d.n_channels, 128))
+        Y, values = Y.astype(np.uint8), T * d.n_channels
+        audit = core.Plans(d.stack, [T], 1).audit(as_sequences(Y))[:, 0]
+        reference, score, estimate = audit[:, [0, 5, 6]].T
+        noise = 1e-12 * (values + np.abs(reference))
+        assert not np.any((np.abs(score - reference) > estimate + noise) & (estimate < values))
+        kept += np.sum(estimate < 1e-3 * values)
+    assert kept > 500 or core.__name__.endswith("baseline")
+
+
+@pytest.mark.parametrize("n", [1, 7, 13])
+@pytest.mark.parametrize("m", [14, 49, 256])
+def test_8_bit_noise_under_a_model_with_little_noise(rng, n, m):
+    """Float32 would be off by many nats here. 70 sequences fill some panels and not the last."""
+    d = random_texture(rng, n, m, r=0.02, mean=rng.uniform(0, 255, m))
+    Y = 255 * rng.integers(2, size=(70, 9, m), dtype=np.uint8)
+    exact = d.log_likelihood(Y.astype(float))
+    np.testing.assert_allclose(d.log_likelihood(Y), exact, rtol=0, atol=1e-3 * 9 * m)
 
 
 @pytest.mark.parametrize("floor", [1 / 12, 0.01, None])

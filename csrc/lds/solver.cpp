@@ -1,10 +1,12 @@
 #include "lds/solver.hpp"
 
+#include "lds/posterior.hpp"
 #include "lds/splitting.hpp"
 
 namespace dtcore {
 namespace {
 
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
 constexpr double kEmpty = 1e-3;  // a component with fewer items than this is restarted
 
 // Each item's best `count` components, in falling order of their index. Its own label stands in for
@@ -47,7 +49,8 @@ Mixture Solver::initialize(Mixture model, Index K) const {
   EMState state =
       coarse.converge(grow(std::move(model), K + extra, settings.min_oversplit_gain, K)).state;
   for (;;) {
-    const Index count = std::min(state.model.size() - K, std::max<Index>(K / 8, 1));
+    const Index count =
+        std::min(state.model.size() - K, std::max<Index>(settings.pruned_at_once * K, 1));
     model = prune(coarse.data, state, count);
     if (model.size() == K) return model;
     state = EMState(coarse.data, std::move(model), settings.max_momentum);
@@ -86,15 +89,20 @@ Solution Solver::converge(Mixture model) const {
       state = EMState(data, std::move(model), settings.max_momentum);
       history = {state.posterior.objective};
     }
-    const Index taken = partial_passes(state, max_iter - steps - 1);
+    const Index taken = round(state, max_iter - steps - 1);
     steps += taken;
-    state.step(data);
-    advance();
     // After partial passes the rise is that of two or more iterations, so it is halved.
     const double before = history.back();
     history.push_back(state.posterior.objective);
     const double gain = taken ? (history.back() - before) / 2 : state.gain(before);
     converged = tol > 0 && (data.rules.series ? levelled(history) : gain < tol);
+  }
+  // The components that had fallen far behind are scored once more, in case one has caught up.
+  EStep& posterior = state.posterior;
+  if (const PairMask left_out = posterior.scores.array() == -kInfinity; left_out.any()) {
+    RowMatrix scores = data.scores(OwnedStack(state.model.components), &left_out);
+    posterior = data.posterior(scores.cwiseMax(posterior.scores), state.model.weights);
+    history.back() = posterior.objective;
   }
   return {std::move(state), history, converged};
 }
@@ -123,12 +131,16 @@ bool Solver::levelled(const std::vector<double>& history) const {
   return gain(last) <= std::max(gain(first), 1e-3 * tol);
 }
 
-// Takes up to `max_steps` iterations that score each item under its best components alone, and
-// returns how many. Their objective is a lower bound on the full one, which therefore still cannot
-// fall. Afterwards the state is fit only for another step.
-Index Solver::partial_passes(EMState& state, Index max_steps) const {
+// Takes up to `max_steps` partial passes, which score each item under its best components alone,
+// and then a full one. Returns the number of the former. Their objective is a lower bound on the
+// full one, which therefore still cannot fall.
+Index Solver::round(EMState& state, Index max_steps) const {
   max_steps = std::min(max_steps, settings.max_partial_passes);
-  if (state.model.size() < settings.partial_passes_from || max_steps == 0) return 0;
+  if (state.model.size() < settings.partial_passes_from || max_steps == 0) {
+    state.step(data);
+    advance();
+    return 0;
+  }
   EStep& posterior = state.posterior;
   const Index count = settings.n_candidates;
   const Candidates best = candidates(data.Y, posterior, count, settings.candidate_gap);
@@ -140,10 +152,13 @@ Index Solver::partial_passes(EMState& state, Index max_steps) const {
     return std::lexicographical_compare(first, first + count, second, second + count);
   });
   const TrainingSet sorted = data.take(order);
-  posterior.responsibilities = RowMatrix(posterior.responsibilities(order, Eigen::all));
-  PairMask wanted = posterior.responsibilities.array() > 0;
+  posterior = posterior.take(order);
+  PairMask wanted = posterior.responsibilities.array() > 0, rivals(wanted.rows(), wanted.cols());
   for (Index i = 0; i < data.size(); ++i) {
     for (Index k : best.row(order[i])) wanted(i, k) = true;
+    const auto scores = posterior.scores.row(i).array();
+    const double gap = settings.rival_gap * data.Y.m * sorted.Y.lengths[i] + kNegligibleGap;
+    rivals.row(i) = wanted.row(i) || scores >= scores.maxCoeff() - gap;
   }
   Index steps = 0;
   for (bool gaining = true; gaining && steps < max_steps; ++steps) {
@@ -152,7 +167,11 @@ Index Solver::partial_passes(EMState& state, Index max_steps) const {
     advance();
     gaining = state.gain(before) >= tol;
   }
-  posterior.responsibilities(order, Eigen::all) = RowMatrix(posterior.responsibilities);
+  state.step(sorted, data.sources ? nullptr : &rivals);
+  advance();
+  Indices back(order.size());
+  for (Index i = 0; i < data.size(); ++i) back[order[i]] = i;
+  posterior = posterior.take(back);
   return steps;
 }
 

@@ -72,6 +72,16 @@ Mixture Mixture::take(const Indices& index) const {
   return taken;
 }
 
+EStep EStep::take(const Indices& order) const {
+  EStep taken{scores(order, Eigen::all),
+              responsibilities(order, Eigen::all),
+              objective_terms(order),
+              {},
+              objective};
+  for (Index i : order) taken.labels.push_back(labels[i]);
+  return taken;
+}
+
 double TrainingSet::values() const {
   double total = 0;
   for (Index i = 0; i < size(); ++i) {

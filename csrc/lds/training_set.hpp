@@ -33,6 +33,9 @@ struct EStep {
   Column objective_terms;              // each item's term of the objective
   std::vector<std::int64_t> labels;
   double objective;  // in nats per value
+
+  // The same for the items in another order.
+  EStep take(const Indices& order) const;
 };
 
 // Some of the items, in their order, with the sample weights that keep sums over them unbiased.

@@ -25,6 +25,8 @@ class EMSettings:
         Mixtures of at least this many components are over-split, refined and then pruned.
     refining_steps : int
         The most iterations that refine an over-split mixture.
+    pruned_at_once : float
+        The most components that are pruned between two iterations, as a fraction of those wanted.
     partial_passes_from : int
         Mixtures of at least this many components take partial passes between the full ones.
     max_partial_passes : int
@@ -33,6 +35,9 @@ class EMSettings:
         The best components that a partial pass scores an item under.
     candidate_gap : float
         A candidate is dropped if it is this many nats per value below the item's best.
+    rival_gap : float
+        A component this many nats per value below an item's best is left out of the full passes
+        too, until the last. It applies where there are partial passes, and not to HEM.
     max_restarts : int
         How many times in one fit empty components are replaced by splits.
     max_iter : int
@@ -46,11 +51,13 @@ class EMSettings:
     min_split_gain: float = 0.25
     min_oversplit_gain: float = 0.1
     oversplit_from: int = 5
-    refining_steps: int = 20
+    refining_steps: int = 10
+    pruned_at_once: float = 0.25
     partial_passes_from: int = 12
     max_partial_passes: int = 6
     n_candidates: int = 3
     candidate_gap: float = 0.1
+    rival_gap: float = 3.0
     max_restarts: int = 3
     max_iter: int = 100
 

@@ -1,9 +1,14 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from lds_oracles import random_texture
 from sklearn.metrics import adjusted_rand_score
 
 from dtcore import DynamicTexture, Mixture, fit_mixture, fit_texture, martin_distance
+from dtcore.lds.em_solver import EMSolver
+from dtcore.lds.sequences import as_sequences
+from dtcore.lds.training_set import MixtureParams, TrainingSet, UpdateRules
 
 
 def planted(rng, weights, N, n=3, m=9, T=15):
@@ -35,6 +40,19 @@ def test_recovers_planted_mixtures(weights, seed, noise):
     assert np.array_equal(fit.labels, fit.mixture.predict(Y))
     assert fit.history[-1] == pytest.approx(fit.mixture.log_likelihood(Y).sum() / Y.size)
     assert fit.history[-1] > truth.log_likelihood(Y).sum() / Y.size
+
+
+def test_components_that_were_left_out_are_scored_at_the_end(rng):
+    """Their means are so far apart that the passes before the last skip nearly every pair."""
+    truth = Mixture([random_texture(rng, 2, 9, mean=rng.normal(0, 30, 9)) for _ in range(12)])
+    Y = truth.sample(10, 600, rng)
+    data = replace(TrainingSet.of_sequences(as_sequences(Y), 1), rules=UpdateRules(1e-6))
+    start = MixtureParams(truth.stack, truth.weights)
+    model, posterior, history, _ = EMSolver(data, 5, 0, rng, lambda: None).converge(start, 12)
+    again = data.e_step(model)
+    np.testing.assert_allclose(posterior.scores, again.scores, rtol=1e-8)
+    assert np.array_equal(posterior.labels, again.labels)
+    assert history[-1] == pytest.approx(again.objective)
 
 
 def test_bic_finds_the_planted_number():

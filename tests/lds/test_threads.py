@@ -3,6 +3,7 @@ import signal
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -10,7 +11,9 @@ from lds_oracles import random_texture
 
 from dtcore import Mixture, fit_mixture, reduce_mixture
 from dtcore._native import lds_core
+from dtcore.lds.em_solver import EMSolver
 from dtcore.lds.sequences import as_sequences
+from dtcore.lds.training_set import MixtureParams, TrainingSet, UpdateRules
 
 RNG = np.random.default_rng(0)
 BASE = Mixture([random_texture(RNG, 6, 20) for _ in range(60)])
@@ -70,3 +73,19 @@ def test_the_gil_is_released_and_ctrl_c_stops_the_work(n_jobs):
         signal.signal(signal.SIGINT, handler)
         sender.join()
     assert np.isfinite(BASE.log_likelihood(Y[:5], n_jobs=n_jobs)).all()
+
+
+def test_ctrl_c_stops_a_fit_of_many_short_iterations():
+    """Such a fit is one long call of the core, in which no single step is long enough to poll."""
+
+    def interrupt():
+        signal.raise_signal(signal.SIGINT)
+
+    data = replace(TrainingSet.of_sequences(as_sequences(Y[:20]), 1), rules=UpdateRules(1e-6))
+    solver = EMSolver(data, 10**9, 0, RNG, interrupt)
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            solver.converge(MixtureParams(BASE.stack.take([0]), np.ones(1)), 1)
+    finally:
+        signal.signal(signal.SIGINT, handler)

@@ -135,7 +135,7 @@ def fit_texture(
     Warns
     -----
     RuntimeWarning
-        If EM was still gaining when its iterations ran out.
+        If EM was still gaining when its iterations ran out. Raise `max_iter` or `tol`.
 
     Examples
     --------
@@ -147,6 +147,8 @@ def fit_texture(
     """
     check_choice(method, "method", ("em", "svd"))
     Y, rng = as_sequences(Y), as_generator(random_state)
+    if method == "svd" and n_states is not None and n_jobs is None:
+        n_jobs = 1  # it uses no more, and counting the cores takes longer than a small fit
     with serial_blas, progress_bar("EM", None, method == "em" and progress) as advance:
         fitter = Fitter(Y, noise, None, floor, thread_count(n_jobs), rng, advance)
         if method == "svd":
@@ -154,9 +156,11 @@ def fit_texture(
             return DynamicTexture.from_stack(stack, Y.names, tried)
         fit = fitter.by_em([1], n_states, max_iter, tol)
     if not fit.converged and tol > 0 and len(fit.history) > 1:
+        # Callers that set no limit, such as `VideoTexture`, may offer their users none to raise.
+        advice = "" if max_iter is None else "; raise max_iter or tol"
         warnings.warn(
             f"EM ran out of iterations after {len(fit.history) - 1}, and the last still gained "
-            f"{fit.history[-1] - fit.history[-2]:.2g} nats per value; raise max_iter or tol",
+            f"{fit.history[-1] - fit.history[-2]:.2g} nats per value{advice}",
             RuntimeWarning,
             stacklevel=2,
         )

@@ -44,13 +44,18 @@ class Fitter:
             self.by_channel = init.stack.has_channel_noise
         else:
             self.by_channel = (noise or default_noise(Y)) == "channel"
-        self.series = None
-        if self.by_channel or not is_shaped_like_video(Y):
-            units = Units.of(Y, self.by_channel, self.floor)
-            self.series = SeriesStarter(units, threads, rng, advance)
+        self.series: SeriesStarter | None = None
+
+    def _measure_series(self) -> None:
+        """Gives a time series its starter, which takes longer than a small SVD fit does."""
+        if self.by_channel or not is_shaped_like_video(self.Y):
+            units = Units.of(self.Y, self.by_channel, self.floor)
+            self.series = SeriesStarter(units, self.threads, self.rng, self.advance)
 
     def without_em(self, n_states: int | None) -> tuple[Stack, dict[int, float] | None]:
         """One texture, and the sizes that were tried."""
+        if n_states is None or self.by_channel or self.Y.missing is not None:
+            self._measure_series()
         if n_states is not None:
             return self._by_components(self.Y)(check_int(n_states, "n_states")).stack, None
         order = self._order(self._by_components)
@@ -68,6 +73,7 @@ class Fitter:
     def by_em(
         self, counts: list[int], n_states: int | None, max_iter: int | None, tol: float
     ) -> Fit:
+        self._measure_series()
         if max_iter is None:
             max_iter = (SERIES_SETTINGS if self.series else EM_SETTINGS).max_iter
         if self.init is not None:

@@ -12,7 +12,9 @@ from dtcore.support.resources import require_memory
 
 _BLOCK = 1 << 15  # values converted at a time, to stay in cache
 _EXACT_TERMS = 256  # products of 8-bit differences whose sum float32 holds exactly
-_FEW_CHANNELS = 32  # up to here the core finds the components sooner than BLAS and LAPACK do
+# The core finds the components sooner than BLAS and LAPACK do for very few channels, and for a
+# moderate number if the data are small.
+_FEW_CHANNELS, _MODERATE_CHANNELS, _FEW_VALUES = 32, 128, 250_000
 
 
 def least_squares(
@@ -26,7 +28,8 @@ def least_squares(
         f"Fitting {n:,} states to {F:,} frames of {m:,} values",
         "use fewer states, or fewer or smaller frames",
     )
-    in_core = m <= _FEW_CHANNELS and Y.scale == 1 and not Y.center and Y.contrast_floors is None
+    is_small = m <= _FEW_CHANNELS or (m <= min(F, _MODERATE_CHANNELS) and F * m <= _FEW_VALUES)
+    in_core = is_small and Y.scale == 1 and not Y.center and Y.contrast_floors is None
     components = None if in_core else principal_components(Y.frames(), n)
     parts, floor = lds_core.least_squares(Y, n, floor, components)
     model = Stack(*parts)

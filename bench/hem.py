@@ -18,9 +18,14 @@ def rows(data: Path | None) -> Iterator[Row]:
     reduce = partial(reduce_mixture, base, 64, n_virtual=1e12, floor=baseline.FLOOR, n_jobs=1)
     start = reduce(random_state=0).mixture
     ours = partial(reduce, init=start, max_iter=1)
-    peer = partial(
-        baseline.hem_step, baseline.Sources(theirs(base), 20), base.weights, theirs(start)
-    )
-    np.testing.assert_allclose(ours().mixture.stack.r, [d.r for d in peer()], rtol=1e-6)
+    sources = baseline.Sources(theirs(base), 20)
+    peer = partial(baseline.hem_step, sources, base.weights, theirs(start))
+    found, expected = ours().mixture, peer()
+    for name, values in found.stack._asdict().items():
+        for value, texture in zip(values, expected, strict=True):
+            wanted = getattr(texture, name)
+            np.testing.assert_allclose(value, wanted, 0, 1e-6 * np.abs(wanted).max(), err_msg=name)
+    labels = baseline.expected_scores(sources, theirs(start)).argmax(axis=1)
+    np.testing.assert_allclose(found.weights, np.bincount(labels, base.weights), err_msg="weights")
     work = "One HEM iteration and a last E-step, 624 to 64 models"
     yield Row(work, "NumPy baseline", *race(ours, peer, 3), 6)

@@ -1,4 +1,8 @@
-"""Scoring patches under 16 models, beside the NumPy baseline."""
+"""Scoring patches under 16 models, beside the NumPy baseline.
+
+The baseline always works in float64. We score 8-bit patches in float32 where that stays within
+1e-3 nats per value, so each such row is followed by a like-for-like one, with both in float64.
+"""
 
 from collections.abc import Iterator
 from functools import partial
@@ -21,14 +25,15 @@ def scoring_row(name: str, mixture: Mixture, Y: np.ndarray, target: float) -> Ro
     np.testing.assert_allclose(ours(), peer(), rtol=1e-8, atol=per_value * Y[0].size)
     (N, T, m), n = Y.shape, mixture.stack.n
     work = f"Score {N:,} {Y.dtype} patches of {name}, m={m}, T={T}, n={n}"
-    return Row(work, "NumPy baseline", *race(ours, peer, 3), target)
+    precision = "in float64" if Y.dtype == np.uint8 else "both in float64"
+    return Row(work, f"NumPy baseline, {precision}", *race(ours, peer, 3), target)
 
 
 def rows(data: Path | None) -> Iterator[Row]:
     for name, clip in clips(data).items():
         Y = patches(clip)
         mixture = fit(Y, 16).mixture
-        yield scoring_row(name, mixture, Y, 16)
+        yield scoring_row(name, mixture, Y, 12)
         yield scoring_row(name, mixture, Y.astype(np.float64), 8)
     name, clip = next(iter(clips(data).items()))
     clip = np.concatenate([clip, clip[-2::-1]])  # forth and back, to hold 75 frames

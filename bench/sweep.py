@@ -18,7 +18,7 @@ import dtcore
 from bench import numpy_baseline as baseline
 from bench.environment import pin
 from bench.timing import seconds
-from bench.workloads import random_texture, theirs, time_major
+from bench.workloads import baseline_iteration, random_texture, theirs, time_major
 from dtcore import _native
 
 K = 4
@@ -55,10 +55,6 @@ def jobs(p: Case) -> Iterator[tuple[Work, Work | None]]:
     runs = 1 < p.n < p.m and not p.ragged and p.T <= 10_000
     Z, textures = time_major(array) if runs else None, theirs(mixture)
 
-    def iteration() -> object:
-        stepped, _, _ = baseline.em(Z, textures[:count], np.full(count, 1 / count), 1, 0)
-        return baseline.scores(stepped, Z)
-
     count, fresh = min(K, p.N), partial(dtcore.Mixture.from_stack, mixture.stack)
     init = dtcore.Mixture(mixture.components[:count])
     em = partial(
@@ -68,7 +64,7 @@ def jobs(p: Case) -> Iterator[tuple[Work, Work | None]]:
         lambda: fresh().component_log_likelihood(Y),
         partial(baseline.scores, textures, Z) if runs else None,
     )
-    yield em, iteration if runs else None
+    yield em, partial(baseline_iteration, Z, init) if runs else None
     yield partial(mixture.components[0].smooth, Y), None
     start = (
         partial(baseline.least_squares, Z, p.n) if runs and p.m <= 1000 and p.T * p.N > 2 else None

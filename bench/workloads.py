@@ -11,14 +11,16 @@ from bench import numpy_baseline as baseline
 from dtcore.datasets import simulate
 from dtcore.lds.stack import Stack
 
+TUNING_CLIPS = ("sea", "flag", "fountain")
+OTHER_CLIPS = ("boiling", "grass", "highway")  # no constant of the solver was chosen on these
+
 
 @cache
-def clips(data: Path | None) -> dict[str, np.ndarray]:
+def clips(data: Path | None, names: tuple[str, ...] = TUNING_CLIPS) -> dict[str, np.ndarray]:
     """8-bit grey clips of the HEM paper's size, 50x192x240."""
     if data is None:
         return {kind: simulate(kind, 50, (192, 240), random_state=0) for kind in ("water", "flame")}
     reader = dtcore.VideoReader(crop=(48, 56, 192, 240), stop=50)
-    names = ("sea", "flag", "fountain")
     return {name: reader.read(data / "clips" / f"{name}.avi").frames for name in names}
 
 
@@ -49,6 +51,11 @@ def random_texture(rng: np.random.Generator, n: int, m: int) -> dtcore.DynamicTe
     return dtcore.DynamicTexture(
         A, C, 50 * np.eye(n), 20, np.zeros(n), 250 * np.eye(n), np.full(m, 128)
     )
+
+
+def baseline_iteration(Z: np.ndarray, start: dtcore.Mixture) -> np.ndarray:
+    """The baseline's scores after one EM iteration: the work of our `max_iter=1`."""
+    return baseline.scores(baseline.em(Z, theirs(start), start.weights, 1, 0)[0], Z)
 
 
 def time_major(Y: np.ndarray) -> np.ndarray:

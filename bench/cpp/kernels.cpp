@@ -123,7 +123,7 @@ void smoother_with_statistics(benchmark::State& state) {
 
 void expected_likelihood(benchmark::State& state) {
   Problem<double> p(state);
-  const TraceTerms trace_terms(p.stack, kFrames, false, {});
+  const TraceTerms trace_terms(p.stack, p.sources, false, {});
   std::vector<double> out(p.sources.count);
   run<double>(state, p.sources.count * p.n * p.n * (6 * kFrames * p.n + 2 * p.m),
               [&] { trace_terms.exact(p.sources, nullptr, {}, out.data()); });

@@ -20,9 +20,10 @@ void EMState::step(const TrainingSet& data, const PairMask* wanted) {
       return;
     }
   }
-  model = std::move(plain);
+  model.components = plain.components;  // into the memory that they already have
+  model.weights = plain.weights;
+  last_m_step_ = std::move(plain.components);
   posterior = data.e_step(model, wanted);
-  last_m_step_ = model.components;
   momentum_steps_ = 1;
 }
 

@@ -24,7 +24,7 @@ class Comparer {
     const Index n = model.plan.model.n(), b = source_.n, T = model.H.size(), size = n * b;
     Lane *M = scratch_.reserve(5 * size), *W = M + size;
     Lane *twice = W + size, *left = twice + size, *right = left + size;  // twice = 2 W - M
-    multiply(n, b, source_.m, model.plan.Ct.data(), plain(source_.C, source_.m), M);
+    multiply(n, b, source_.m, model.plan.Ct.data(), transposed(source_.Ct, b), M);
     std::copy_n(M, size, W);
     Lane explained = noise_term(model);
     for (Index t = T - 1; t >= 0; --t) {
@@ -43,7 +43,7 @@ class Comparer {
     constexpr double kRounding = 1e-9;
     const Index q = model.Ut.rows(), b = source_.n, size = q * b;
     Lane *Z = scratch_.reserve(3 * size), *left = Z + size, *right = left + size;
-    multiply(q, b, source_.m, model.Ut.data(), plain(source_.C, source_.m), Z);
+    multiply(q, b, source_.m, model.Ut.data(), transposed(source_.Ct, b), Z);
     multiply(q, b, b, Z, plain(source_.sum_P, b), right);
     const Lane outside =
         ((1 - kRounding) * total(model) - dot(Z, right, size)) / model.plan.model.r;
@@ -78,16 +78,20 @@ class Comparer {
 
 }  // namespace
 
-TraceTerms::TraceTerms(const TextureStack& stack, Index T, bool bounded, const Workers& workers)
+TraceTerms::TraceTerms(const TextureStack& stack, const Sources& sources, bool bounded,
+                       const Workers& workers)
     : models_(stack.count) {
+  const Index T = sources.frames;
   const double flops = 100.0 * stack.count * T * stack.n * stack.n * stack.n;
   parallel_for(workers.sized_for(flops), stack.count, [&](Index k, int) {
     auto& [plan, H, noise_gain, channel_gains, Ut, G] = models_[k];
     plan = SmootherPlan(stack[k], T);
     H = plan.covariances(T);
     for (const Matrix& each : H) noise_gain += each.cwiseProduct(plan.K).sum() / plan.model.r;
-    const Matrix sum_H = std::accumulate(H.begin() + 1, H.end(), H[0]);
-    channel_gains = mul(sum_H, plan.Ct).cwiseProduct(plan.Ct).colwise().sum();
+    if (stack.by_channel || sources.stack.by_channel) {
+      const Matrix sum_H = std::accumulate(H.begin() + 1, H.end(), H[0]);
+      channel_gains = mul(sum_H, plan.Ct).cwiseProduct(plan.Ct).colwise().sum();
+    }
     if (!bounded) return;
     const FilterPlan filter(plan.model, T);
     Ut = filter.Ut;

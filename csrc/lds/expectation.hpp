@@ -30,12 +30,15 @@ class TraceTerms {
     SmootherPlan plan;
     std::vector<Matrix> H;
     double noise_gain = 0;  // sum_t <H[t], K> / r
-    Column channel_gains;   // each channel's part of that
+    Column channel_gains;   // each channel's part of that, where either side has noise by channel
     Matrix Ut, G;           // Ut whitens too
   };
 
   // `lower_bound` may be called only if `bounded` is true.
-  TraceTerms(const TextureStack& models, Index frames, bool bounded, const Workers& workers);
+  TraceTerms(const TextureStack& models, const Sources& sources, bool bounded,
+             const Workers& workers);
+
+  const SmootherPlan& plan(Index k) const { return models_[k].plan; }
 
   // Both write the entries of out (sources, models) that are `wanted`, or all if that is null.
   void exact(const Sources& sources, const bool* wanted, const Workers& workers, double* out) const;

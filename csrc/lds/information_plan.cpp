@@ -41,29 +41,45 @@ double reduce_to_echelon(Texture& model, std::vector<Index>& unit) {
 }  // namespace
 
 InformationPlan::InformationPlan(Texture model, const std::vector<Index>& lengths)
-    : gains(model.whiten()),
-      n(model.n()),
-      r(model.r),
-      mean_energy(model.mean.squaredNorm()),
-      mean(model.mean) {
+    : gains(model.whiten()) {
   const double condition_number = reduce_to_echelon(model, unit);
-  std::vector<bool> is_unit(model.m());
+  tabulate(SmootherPlan(std::move(model), lengths.back()), lengths, condition_number);
+}
+
+// Whitening changes none of the plan's steps, but only C and the mean.
+InformationPlan::InformationPlan(const SmootherPlan& plan, const std::vector<Index>& lengths)
+    : gains(plan.model.channel_r.cwiseSqrt().cwiseInverse()) {
+  tabulate(plan, lengths, 1);
+}
+
+void InformationPlan::tabulate(const SmootherPlan& plan, const std::vector<Index>& lengths,
+                               double condition_number) {
+  const Index m = plan.model.m();
+  const bool is_white = !plan.model.by_channel();
+  n = plan.model.n();
+  r = plan.model.r;
+  mean = is_white ? plan.model.mean : plan.model.mean.cwiseProduct(gains);
+  mean_energy = mean.squaredNorm();
+  projected_mean = r * mul(plan.Ct, plan.model.mean);
+  steps_ = plan.planned();
+  std::vector<bool> is_unit(m);
   for (Index channel : unit) is_unit[channel] = true;
   auto& all = std::get<std::vector<double>>(numbers_);
-  const SmootherPlan plan(std::move(model), lengths.back());
-  steps_ = plan.planned();
-  projected_mean = r * mul(plan.Ct, mean);
-  all.reserve(n * (plan.model.m() + 2 * n * steps_ + n + 1));
-  for (Index channel = 0; channel < plan.model.m(); ++channel) {
+  all.reserve(n * (m + 2 * n * steps_ + n + 1));
+  prefer_large_pages(all.data(), all.capacity() * sizeof(double));
+  all.resize(n * (m - unit.size()));
+  dense.reserve(m);
+  for (Index channel = 0; channel < m; ++channel) {
     if (is_unit[channel]) continue;
+    double* column = &all[n * dense.size()];
+    const double gain = is_white ? 1 : gains[channel];
+    for (Index i = 0; i < n; ++i) column[i] = gain * plan.model.C(channel, i);
     dense.push_back(channel);
-    for (Index i = 0; i < n; ++i) all.push_back(plan.model.C(channel, i));
   }
   // The kernel works on r a, so that its values have the size of the data.
   const auto append_root = [&](const Matrix& E) { append(all, square_root(E / r).transpose()); };
 
-  const double noise_log_normalizer =
-      -0.5 * plan.model.m() * std::log(2 * EIGEN_PI * r) + log_jacobian(gains);
+  const double noise_log_normalizer = -0.5 * m * std::log(2 * EIGEN_PI * r) + log_jacobian(gains);
   std::vector<double> log_dets{0};  // over the steps so far
   for (Index left = 1; left <= steps_; ++left) {
     const auto& into = plan.step(left);

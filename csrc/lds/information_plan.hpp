@@ -34,6 +34,8 @@ struct InformationPlan {
   InformationPlan() = default;
   // `lengths` is sorted, and holds the length of every sequence that will be scored.
   InformationPlan(Texture model, const std::vector<Index>& lengths);
+  // The same from a plan for the longest of them, in that plan's own state basis.
+  InformationPlan(const SmootherPlan& plan, const std::vector<Index>& lengths);
 
   // All the matrices, column-major. They begin with C' for the `dense` channels.
   template <class T>
@@ -54,6 +56,9 @@ struct InformationPlan {
   std::map<Index, Start> starts;
 
  private:
+  void tabulate(const SmootherPlan& plan, const std::vector<Index>& lengths,
+                double condition_number);
+
   Index steps_;
   std::tuple<std::vector<double>, std::vector<float>> numbers_;
 };

@@ -22,6 +22,16 @@ DTCORE_INLINE auto read_lanes(const char* const* frames, Index at, std::index_se
   return Vector<T, sizeof...(Lane)>{static_cast<T>(read<Source>(frames[Lane] + at))...};
 }
 
+// `fold_lanes` in registers, for the work that is done for every channel.
+template <class T>
+DTCORE_INLINE void fold_panel(T* lanes, Index group) {
+  static_assert(kTileColumns == 2);
+  if (group == kLanes<T>) return;
+  const Vector<T> sums = fold(load(lanes) + load(lanes + kWidth<T>), group);
+  store(lanes, sums);
+  store(lanes + kWidth<T>, sums);
+}
+
 // Sorts the channels of 8-bit data into words of four adjacent bytes, and the rest.
 void find_words(const Sequences& Y, std::vector<Index>& words, std::vector<Index>& singles) {
   words.clear();
@@ -181,9 +191,10 @@ void Panel<T>::split_means(const Sequences& Y) {
   using V = Vector<T>;
   constexpr int W = kWidth<T>, kChannels = 3;  // summed at a time, to hide the latency
   const Index stride = m * L, n_slabs = slabs;
-  std::array<T, L> inverse_length;
+  std::array<T, L> inverse_length, is_first;
   std::array<double, L> squares{};
   for (int l = 0; l < L; ++l) inverse_length[l] = T{1} / std::max<Index>(length[l], 1);
+  for (int l = 0; l < L; ++l) is_first[l] = l < group;
   for_blocks<kChannels>(m, [&](Index j0, auto height) DTCORE_LAMBDA {
     T* rows = values_.data() + j0 * L;
     const T* inside = inside_.data();
@@ -200,12 +211,13 @@ void Panel<T>::split_means(const Sequences& Y) {
     };
     // The first slab holds a frame of each sequence in its first lanes: a near origin for the sums.
     for (int j = 0; j < height; ++j) {
-      std::memcpy(&near[j], rows + j * L, sizeof near[j]);
-      for (Index l = group; l < L; ++l) near[j][l] = near[j][l - group];
+      for (int l = 0; l < L; l += W)
+        store(&near[j][l], load(rows + j * L + l) * load(&is_first[l]));
+      fold_panel(near[j].data(), group);
     }
     sum_over_slabs([](V change, T*, Index, int, int) { return change; });
     for (int j = 0; j < height; ++j) {
-      fold_lanes(sum[j], group);
+      fold_panel(sum[j].data(), group);
       for (int l = 0; l < L; ++l) shift[j][l] = sum[j][l] * inverse_length[l];
     }
     sum_over_slabs([&](V change, T* at, Index s, int j, int l) {

@@ -58,15 +58,18 @@ class Panel {
   void whiten(const double* gains);
 
   // Writes each sequence's temporal mean less `mean` to slabs as wide as a Panel<U>'s, one after
-  // another, and returns the squared length of that offset in each lane.
+  // another, and returns the squared length of that offset in each lane. A slab that would only
+  // repeat the first is left out.
   template <class U>
   std::array<double, L> write_offsets(const double* mean, U* to) const {
     constexpr int W = kWidth<double>, kWide = kLanes<U>;
     const double* from = means_.data();
+    const Index lanes = std::max<Index>(group, kWide);
     Vector<double> squares[L / W] = {};
     for (Index j = 0, channels = m; j < channels; ++j) {
       const double level = mean[j];
       DTCORE_UNROLL for (int c = 0; c < L / W; ++c) {
+        if (c * W >= lanes) break;
         const auto offset = load(from + j * L + c * W) - level;
         store(to + (c * W / kWide * channels + j) * kWide + c * W % kWide,
               __builtin_convertvector(offset, Vector<U, W>));

@@ -205,7 +205,8 @@ void score_by_frame(const TextureStack& models, const Sequences& Y,
 
 }  // namespace
 
-ScorePlans::ScorePlans(const TextureStack& stack, std::vector<Index> sorted, const Workers& workers)
+ScorePlans::ScorePlans(const TextureStack& stack, std::vector<Index> sorted, const Workers& workers,
+                       const std::vector<const SmootherPlan*>& known)
     : models(stack),
       lengths(std::move(sorted)),
       information_(stack.count),
@@ -213,8 +214,10 @@ ScorePlans::ScorePlans(const TextureStack& stack, std::vector<Index> sorted, con
       locks_(stack.count) {
   if (lengths.empty()) return;
   const double flops = size() * stack.n * stack.n * (50.0 * lengths.back() * stack.n + 4 * stack.m);
-  parallel_for(workers.sized_for(flops), size(),
-               [&](Index k, int) { information_[k] = InformationPlan(models[k], lengths); });
+  parallel_for(workers.sized_for(flops), size(), [&](Index k, int) {
+    information_[k] =
+        known.empty() ? InformationPlan(models[k], lengths) : InformationPlan(*known[k], lengths);
+  });
 }
 
 const FilterPlan& ScorePlans::square_root_filter(Index k) const {

@@ -19,7 +19,9 @@ namespace dtcore {
 class ScorePlans {
  public:
   // `lengths` is sorted, and holds the length of every complete sequence that will be scored.
-  ScorePlans(const TextureStack& models, std::vector<Index> lengths, const Workers& workers);
+  // `known` is empty, or has a smoother's plan for each model and the longest of those lengths.
+  ScorePlans(const TextureStack& models, std::vector<Index> lengths, const Workers& workers,
+             const std::vector<const SmootherPlan*>& known = {});
 
   Index size() const { return information_.size(); }
   const InformationPlan& information(Index k) const { return information_[k]; }

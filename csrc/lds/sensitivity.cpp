@@ -24,13 +24,13 @@ void add_sources(const SmootherPlan& plan, const std::vector<Matrix>& H, const S
     multiply(n, b, n, left.data(), plain(right, n), out, base);
   };
   const auto pool = [&](const Lane* left, const Lane* right, Matrix& total) {
-    multiply(total.rows(), n, b, left, transposed(right, n), outer);
+    multiply(n, n, b, left, transposed(right, n), outer);
     add_pooled(outer, total);
   };
 
   Lane root;
   for (int l = 0; l < kSourceLanes; ++l) root[l] = std::sqrt(weight[l]);
-  multiply(n, b, m, plan.Ct.data(), plain(source.C, m), M);
+  multiply(n, b, m, plan.Ct.data(), transposed(source.Ct, b), M);
   for (Index i = 0; i < size; ++i) M[i] *= root;
   for (Index t = T - 1; t > 0; --t) {
     Lane *W = all_W + t * size, *G = all_G + (t - 1) * size;
@@ -58,7 +58,10 @@ void add_sources(const SmootherPlan& plan, const std::vector<Matrix>& H, const S
     by_model(plan.step(T - t - 1).F, ahead, part, nullptr);
     multiply(n, b, b, part, transposed(source.A, b), X);
   }
-  pool(source.C, sum_U, sums.yx);
+  Matrix xy = Matrix::Zero(n, m);
+  multiply(n, m, b, sum_U, plain(source.Ct, b), outer);
+  add_pooled(outer, xy);
+  sums.yx += xy.transpose();
   sums.yy += sum_lanes(weight * source.total);
   for (Index j = 0; j < sums.channel_yy.size(); ++j) {
     sums.channel_yy[j] += sum_lanes(weight * source.channel_total[j]);

@@ -42,7 +42,8 @@ std::vector<Index> Sequences::complete_lengths() const {
 std::vector<Group> make_groups(const Sequences& Y, std::vector<Index>& members, Index lanes) {
   // Where projection is nearly all the work, a few columns do as well as many, and stay in cache.
   const auto too_large = [&](Index columns) {
-    return columns * Y.m > (Y.m >= 1000 && columns > 128 ? 1 << 19 : 1 << 23);
+    const bool is_wide = Y.m >= 1000 && columns > 5 * lanes;
+    return columns * Y.m > (is_wide ? 1 << 19 : 1 << 23);
   };
   const auto longer = [&](Index a, Index b) { return Y.lengths[a] > Y.lengths[b]; };
   if (!std::is_sorted(members.begin(), members.end(), longer)) {

@@ -100,7 +100,7 @@ Solution Solver::converge(Mixture model) const {
   // The components that had fallen far behind are scored once more, in case one has caught up.
   EStep& posterior = state.posterior;
   if (const PairMask left_out = posterior.scores.array() == -kInfinity; left_out.any()) {
-    RowMatrix scores = data.scores(OwnedStack(state.model.components), &left_out);
+    RowMatrix scores = data.scores(TextureStack::of(state.model.components), &left_out);
     posterior = data.posterior(scores.cwiseMax(posterior.scores), state.model.weights);
     history.back() = posterior.objective;
   }

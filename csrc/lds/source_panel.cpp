@@ -8,8 +8,8 @@ namespace {
 
 // A tile's rows are walked in the outer loop, so that their number is settled once for all columns.
 template <class Left>
-DTCORE_INLINE void multiply_lanes(Index rows, Index columns, Index depth, const Left* a, Factor b,
-                                  Lane* out, const Lane* base) {
+DTCORE_NOINLINE void multiply_lanes(Index rows, Index columns, Index depth, const Left* a, Factor b,
+                                    Lane* out, const Lane* base) {
   for_blocks<kTileRows>(rows, [&](Index i0, auto height) DTCORE_LAMBDA {
     for_blocks<kTileColumns>(columns, [&](Index j0, auto width) DTCORE_LAMBDA {
       const Index corner = j0 * rows + i0;
@@ -26,9 +26,14 @@ DTCORE_INLINE void multiply_lanes(Index rows, Index columns, Index depth, const 
 
 }  // namespace
 
+// Here the depth may be the number of channels, so it is cut into parts that stay in cache.
 void multiply(Index rows, Index columns, Index depth, const double* a, Factor b, Lane* out,
               const Lane* base) {
-  multiply_lanes(rows, columns, depth, a, b, out, base);
+  constexpr Index kDepthInCache = 128;
+  for (Index k = 0; k < depth; k += kDepthInCache) {
+    multiply_lanes(rows, columns, std::min(kDepthInCache, depth - k), a + k * rows,
+                   {b.data + k * b.down, b.down, b.across}, out, k ? out : base);
+  }
 }
 
 void multiply(Index rows, Index columns, Index depth, const Lane* a, Factor b, Lane* out,
@@ -62,10 +67,10 @@ void SourcePanel::pack(const Sources& sources, const Index* index, Index count, 
   const TextureStack& stack = sources.stack;
   const Index T = sources.frames;
   n = stack.n, m = stack.m;
-  A = memory_.reserve((T + 3) * n * n + m * n + std::max(m, n) * n + (by_channel ? 2 * m : 0));
-  Q = A + n * n, sum_P = Q + n * n, P_ = sum_P + n * n, C = P_ + T * n * n;
-  Lane* moved = C + m * n;
-  channel_r = by_channel ? moved + std::max(m, n) * n : nullptr;
+  A = memory_.reserve((T + 4) * n * n + m * n + (by_channel ? 2 * m : 0));
+  Q = A + n * n, sum_P = Q + n * n, P_ = sum_P + n * n, Ct = P_ + T * n * n;
+  Lane* moved = Ct + m * n;
+  channel_r = by_channel ? moved + n * n : nullptr;
   channel_total = by_channel ? channel_r + m : nullptr;
 
   Index own[kSourceLanes];
@@ -74,16 +79,19 @@ void SourcePanel::pack(const Sources& sources, const Index* index, Index count, 
     r[l] = stack.variance(own[l], 0);
     for (Index j = 0; by_channel && j < m; ++j) channel_r[j][l] = stack.variance(own[l], j);
   }
-  const auto read = [&](const double* all, Index rows, Lane* to) {
-    for (Index i = 0; i < rows; ++i) {
-      for (Index j = 0; j < n; ++j) {
-        Lane entry;
-        for (int l = 0; l < kSourceLanes; ++l) entry[l] = all[(own[l] * rows + i) * n + j];
-        to[j * rows + i] = entry;
-      }
+  // The stack is row-major, so this gives the transpose.
+  const auto read = [&](const double* all, Index size, Lane* to) {
+    for (Index i = 0; i < size; ++i) {
+      Lane entry;
+      for (int l = 0; l < kSourceLanes; ++l) entry[l] = all[own[l] * size + i];
+      to[i] = entry;
     }
   };
-  read(stack.A, n, A), read(stack.Q, n, Q), read(stack.S, n, P_), read(stack.C, m, C);
+  read(stack.A, n * n, moved), read(stack.Q, n * n, Q), read(stack.S, n * n, P_),
+      read(stack.C, m * n, Ct);
+  for (Index i = 0; i < n; ++i) {
+    for (Index j = 0; j < n; ++j) A[j * n + i] = moved[i * n + j];
+  }
 
   std::copy_n(P_, n * n, sum_P);
   for (Index t = 1; t < T; ++t) {
@@ -91,12 +99,15 @@ void SourcePanel::pack(const Sources& sources, const Index* index, Index count, 
     multiply(n, n, n, moved, transposed(A, n), P_ + t * n * n, Q);
     for (Index i = 0; i < n * n; ++i) sum_P[i] += P(t)[i];
   }
-  multiply(m, n, n, C, plain(sum_P, n), moved);
-  total = dot(moved, C, m * n);
-  if (!by_channel) total += static_cast<double>(T * m) * r;
-  for (Index j = 0; by_channel && j < m; ++j) {
-    total += channel_total[j] = static_cast<double>(T) * channel_r[j];
-    for (Index i = 0; i < n; ++i) channel_total[j] += moved[i * m + j] * C[i * m + j];
+  total = by_channel ? Lane{} : static_cast<double>(T * m) * r;
+  for (Index first = 0; first < m; first += n) {
+    const Index channels = std::min(n, m - first);
+    multiply(n, channels, n, sum_P, plain(Ct + first * n, n), moved);
+    for (Index j = first; j < first + channels; ++j) {
+      Lane variance = dot(moved + (j - first) * n, Ct + j * n, n);
+      if (by_channel) channel_total[j] = variance += static_cast<double>(T) * channel_r[j];
+      total += variance;
+    }
   }
 }
 

@@ -37,7 +37,7 @@ class SourcePanel {
   const Lane* P(Index t) const { return P_ + t * n * n; }  // the state's covariance in frame t
 
   Index n, m;
-  Lane *A, *C, *Q, *sum_P;
+  Lane *A, *Ct, *Q, *sum_P;  // Ct = C'
   Lane r, total;  // the latter is the sum of the variances of all the values of a sequence
   // With `by_channel`, those two for each channel, and otherwise null.
   Lane *channel_r, *channel_total;

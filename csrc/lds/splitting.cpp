@@ -17,7 +17,7 @@ RowMatrix halves(const TrainingSet& data, std::vector<Texture> twins, const Indi
     (twin.S + twin.Q).diagonal().cwiseProduct(seen).maxCoeff(&dominant);
     twin.C.col(dominant) *= k % 2 ? 0.99 : 1.01;
   }
-  const RowMatrix scores = data.scores(OwnedStack(twins), &wanted);
+  const RowMatrix scores = data.scores(TextureStack::of(twins), &wanted);
   RowMatrix responsibilities = RowMatrix::Zero(data.size(), twins.size());
   std::vector<std::pair<double, Index>> ranked;
   for (Index i = 0; i < data.size(); ++i) {

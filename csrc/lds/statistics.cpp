@@ -141,8 +141,9 @@ std::vector<Statistics> collect(const TextureStack& models, const Sequences& Y,
       }
     }
   }
-  std::vector<Statistics> totals(K, Statistics(n, m, models.by_channel));
+  std::vector<Statistics> totals(K, Statistics(0, 0));
   parallel_for(workers, K, [&](Index k, int) {
+    if (precision[k] != Precision::skip) totals[k] = Statistics(n, m, models.by_channel);
     auto& [members, own_weights, groups, plan, single] = clusters[k];
     if (members.empty()) return;
     Index longest = 0;
@@ -162,22 +163,26 @@ std::vector<Statistics> collect(const TextureStack& models, const Sequences& Y,
     const double frames = clusters[k].groups[0].count * Y.lengths[clusters[k].members[0]];
     add_chunks(k, count, frames * flops, chunks);
   }
-  std::vector<Statistics> parts(chunks.size(), Statistics(n, m, models.by_channel));
+  std::vector<Statistics> parts(chunks.size(), Statistics(0, 0));
   std::vector<std::pair<Panel<float>, Panel<double>>> panels(workers.count);
   parallel_for(workers, chunks.size(), [&](Index task, int worker) {
     const auto [k, begin, end] = chunks[task];
     const Cluster& cluster = clusters[k];
-    if (cluster.single) return cluster.add(Y, begin, end, panels[worker].first, parts[task]);
-    cluster.add(Y, begin, end, panels[worker].second, parts[task]);
+    // A model's first chunk needs no sums of its own.
+    Statistics& sums = begin == 0 ? totals[k] : parts[task] = Statistics(n, m, models.by_channel);
+    if (cluster.single) return cluster.add(Y, begin, end, panels[worker].first, sums);
+    cluster.add(Y, begin, end, panels[worker].second, sums);
     if (!sources) return;
     std::vector<WeightedSource> members;
     const Group last = cluster.groups[end - 1];
     for (Index i = cluster.groups[begin].first; i < last.first + last.count; ++i) {
       members.push_back({sources->index[cluster.members[i]], cluster.weights[i]});
     }
-    add_sensitivity(cluster.plan, *sources, members, parts[task]);
+    add_sensitivity(cluster.plan, *sources, members, sums);
   });
-  for (std::size_t task = 0; task < chunks.size(); ++task) totals[chunks[task].k] += parts[task];
+  for (std::size_t task = 0; task < chunks.size(); ++task) {
+    if (chunks[task].begin > 0) totals[chunks[task].k] += parts[task];
+  }
   if (Y.missing) add_gapped(models, Y, weights, precision, available, totals);
   return totals;
 }

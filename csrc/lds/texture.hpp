@@ -40,46 +40,32 @@ inline double log_jacobian(const Column& gains) {
   return gains.unaryExpr([](double gain) { return std::log(gain); }).sum();
 }
 
-// Textures of one size in borrowed row-major arrays, each with the texture as its first axis.
+// Borrowed textures of one size: in row-major arrays, each with the texture as its first axis, or
+// else in a list, and then they can be read only by `[]`.
 struct TextureStack {
   Index count, n, m;
   const double *A, *C, *Q, *r, *mu, *S, *mean;
   bool by_channel = false;  // whether r is (count, m) and not (count,)
+  const Texture* list = nullptr;
+
+  static TextureStack of(const std::vector<Texture>& textures) {
+    TextureStack stack{};
+    stack.list = textures.data();
+    stack.count = textures.size(), stack.n = stack.list->n(), stack.m = stack.list->m();
+    stack.by_channel = stack.list->by_channel();
+    return stack;
+  }
 
   double variance(Index k, Index channel) const { return r[by_channel ? k * m + channel : k]; }
 
   Texture operator[](Index k) const {
+    if (list) return list[k];
     const auto part = [k](const double* data, Index rows, Index columns) {
       return Eigen::Map<const RowMatrix>(data + k * rows * columns, rows, columns);
     };
     return {part(A, n, n),  part(C, m, n), part(Q, n, n),    by_channel ? 1 : r[k],
             part(mu, n, 1), part(S, n, n), part(mean, m, 1), part(r, by_channel ? m : 0, 1)};
   }
-};
-
-// A stack that holds its own copy of one or more textures.
-class OwnedStack : public TextureStack {
- public:
-  explicit OwnedStack(const std::vector<Texture>& textures)
-      : TextureStack{
-            Index(textures.size()),  textures[0].n(), textures[0].m(), {}, {}, {}, {}, {}, {}, {},
-            textures[0].by_channel()},
-        numbers_(count * (3 * n * n + m * n + n + 2 * m)) {
-    double* to = numbers_.data();
-    const auto gather = [&](auto Texture::* field) {
-      const double* first = to;
-      for (const Texture& texture : textures) to = write_rows(texture.*field, to);
-      return first;
-    };
-    A = gather(&Texture::A), C = gather(&Texture::C), Q = gather(&Texture::Q);
-    mu = gather(&Texture::mu), S = gather(&Texture::S), mean = gather(&Texture::mean);
-    r = gather(&Texture::channel_r);
-    for (Index k = 0; k < count && !by_channel; ++k) to[k] = textures[k].r;
-  }
-  OwnedStack(const OwnedStack&) = delete;
-
- private:
-  Column numbers_;
 };
 
 }  // namespace dtcore

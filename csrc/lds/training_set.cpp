@@ -12,10 +12,15 @@ namespace {
 
 constexpr double kLeastWeight = 1e-300;
 
+// With fewer sources than this for each state, the likelihood's own choice of basis would save less
+// than a second plan costs.
+constexpr Index kSourcesPerState = 50;
+
 // The log-likelihoods of the items' sequences.
 RowMatrix log_likelihoods(const TrainingSet& data, const TextureStack& models,
-                          const PairMask* wanted) {
-  const ScorePlans plans(models, data.Y.complete_lengths(), data.workers);
+                          const PairMask* wanted,
+                          const std::vector<const SmootherPlan*>& known = {}) {
+  const ScorePlans plans(models, data.Y.complete_lengths(), data.workers, known);
   RowMatrix scores(data.size(), models.count);
   score(plans, data.Y, {wanted ? wanted->data() : nullptr, !data.sources}, data.workers,
         scores.data());
@@ -28,7 +33,7 @@ class ExpectedScores {
   ExpectedScores(const TrainingSet& data, const TextureStack& models, const PairMask* wanted,
                  bool bounded)
       : data_(data),
-        terms_(models, data.sources->frames, bounded, data.workers),
+        terms_(models, *data.sources, bounded, data.workers),
         traces_(RowMatrix::Zero(data.size(), models.count)) {
     const auto method = bounded ? &TraceTerms::lower_bound : &TraceTerms::exact;
     (terms_.*method)(*data.sources, wanted ? wanted->data() : nullptr, data.workers,
@@ -37,7 +42,11 @@ class ExpectedScores {
       throw std::range_error("an unstable texture overflows within " +
                              std::to_string(data.sources->frames) + " frames; use fewer frames");
     }
-    at_mean_ = log_likelihoods(data, models, wanted);
+    std::vector<const SmootherPlan*> known;
+    if (data.size() < kSourcesPerState * models.n) {
+      for (Index k = 0; k < models.count; ++k) known.push_back(&terms_.plan(k));
+    }
+    at_mean_ = log_likelihoods(data, models, wanted, known);
     inexact_ = at_mean_.array() > -std::numeric_limits<double>::infinity();
   }
 
@@ -150,7 +159,7 @@ RowMatrix TrainingSet::scores_above(const TextureStack& models, const double* le
 }
 
 EStep TrainingSet::e_step(const Mixture& mixture, const PairMask* wanted) const {
-  const OwnedStack models(mixture.components);
+  const auto models = TextureStack::of(mixture.components);
   if (!sources || mixture.size() <= 2) return posterior(scores(models, wanted), mixture.weights);
 
   // First each item's highest bound is made exact, and then all bounds that are near that score.
@@ -197,8 +206,8 @@ Mixture TrainingSet::m_step(const Mixture& mixture, const RowMatrix& responsibil
       counts(i, k) = share * inverse_temperature[i];
     }
   }
-  return {update(OwnedStack(mixture.components), Y, counts.data(), sources ? &*sources : nullptr,
-                 rules, workers),
+  return {update(TextureStack::of(mixture.components), Y, counts.data(),
+                 sources ? &*sources : nullptr, rules, workers),
           (weights / weights.sum()).cwiseMax(kLeastWeight)};
 }
 

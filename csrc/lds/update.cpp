@@ -143,7 +143,8 @@ std::vector<Texture> update(const TextureStack& models, const Sequences& Y, cons
     parallel_for(workers, K, [&](Index k, int) {
       const Texture model = models[k];
       const Column xx = model.S.diagonal() + model.mu.cwiseAbs2();
-      if (accurate_in_single(model, xx, 0)) precision[k] = Precision::single;
+      const double yy = model.C.colwise().squaredNorm().dot(xx) + model.m() * model.r;
+      if (accurate_in_single(model, xx, yy)) precision[k] = Precision::single;
     });
   }
   std::vector<Texture> updated(K);

@@ -70,6 +70,10 @@ DTCORE_INLINE auto sum_lanes(V v) {
 
 constexpr Index ceil_div(Index a, Index b) { return (a + b - 1) / b; }
 
+// Asks for large pages under a new allocation, as NumPy does. Touching small ones for the first
+// time can take longer than the work that is done in them.
+void prefer_large_pages(void* data, std::size_t bytes);
+
 // Cache-line aligned scratch memory that grows and is never initialised.
 template <class T>
 class Buffer {
@@ -78,6 +82,7 @@ class Buffer {
   T* reserve(Index size) {
     if (size > capacity_) {
       data_.reset(new (kLine) T[size]);
+      prefer_large_pages(data_.get(), size * sizeof(T));
       capacity_ = size;
     }
     return data_.get();

@@ -68,6 +68,21 @@ DTCORE_INLINE void transpose(V (&rows)[W]) {
   }
 }
 
+// Gives each lane the sum of all those that are a multiple of `period`, a power of two, away.
+template <int Size = 1, class V>
+DTCORE_INLINE V fold(V v, Index period) {
+  if constexpr (Size == sizeof(V) / sizeof(v[0])) {
+    return v;
+  } else {
+    if (Size >= period) {
+      V other = v;
+      swap_blocks<Size>(v, other);
+      v += other;
+    }
+    return fold<2 * Size>(v, period);
+  }
+}
+
 // Lane i of the result is the sum of the lanes of rows[i], which are overwritten.
 template <int Size = 1, class V, int W>
 DTCORE_INLINE V sum_each(V (&rows)[W]) {

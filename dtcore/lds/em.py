@@ -78,10 +78,9 @@ def fit_mixture(
     init = None if init is None else as_mixture(init)
     Y = as_sequences(Y, names=init.channel_names if init else None)
     counts = component_counts(n_components, len(Y), "sequences")
+    threads = thread_count(n_jobs)
     with serial_blas, progress_bar("EM", None, progress) as advance:
-        fitter = Fitter(
-            Y, noise, init, floor, thread_count(n_jobs), as_generator(random_state), advance
-        )
+        fitter = Fitter(Y, noise, init, floor, threads, as_generator(random_state), advance)
         return fitter.by_em(counts, n_states, max_iter, tol)
 
 
@@ -147,10 +146,11 @@ def fit_texture(
     """
     check_choice(method, "method", ("em", "svd"))
     Y, rng = as_sequences(Y), as_generator(random_state)
-    if method == "svd" and n_states is not None and n_jobs is None:
-        n_jobs = 1  # it uses no more, and counting the cores takes longer than a small fit
+    # An SVD fit of a given size uses one thread, and counting the cores can outlast a small one.
+    is_serial = method == "svd" and n_states is not None and n_jobs is None
+    threads = 1 if is_serial else thread_count(n_jobs)
     with serial_blas, progress_bar("EM", None, method == "em" and progress) as advance:
-        fitter = Fitter(Y, noise, None, floor, thread_count(n_jobs), rng, advance)
+        fitter = Fitter(Y, noise, None, floor, threads, rng, advance)
         if method == "svd":
             stack, tried = fitter.without_em(n_states)
             return DynamicTexture.from_stack(stack, Y.names, tried)

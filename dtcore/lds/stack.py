@@ -143,13 +143,14 @@ class Stack(NamedTuple):
         )
         unit = np.where((norms > 0) & ((norms < 0.1) | (norms > 10)), norms, 1)
         rows, columns = unit[:, :, None], unit[:, None, :]
+        Q, S = floor_eigenvalues(np.array([self.Q, self.S]) * rows * columns, floor)
         return Stack(
             A=self.A * rows / columns,
             C=self.C / columns,
-            Q=floor_eigenvalues(self.Q * rows * columns, floor),
+            Q=Q,
             r=np.maximum(self.r, floor if units is None else floor * units),
             mu=self.mu * unit,
-            S=floor_eigenvalues(self.S * rows * columns, floor),
+            S=S,
             mean=self.mean,
         )
 

@@ -14,6 +14,7 @@ from statsmodels import datasets
 
 import dtcore
 from dtcore import DynamicTexture, Mixture, fit_mixture, fit_texture
+from dtcore.lds.em_settings import SeriesSettings
 
 
 def rms(errors):
@@ -161,6 +162,12 @@ def test_running_out_of_iterations_is_reported(rng):
     assert not fit_mixture(y, 1, 3, max_iter=2).converged
     with pytest.warns(RuntimeWarning, match="ran out of iterations after 2"):
         fit_texture(y, 3, max_iter=2)
+
+
+def test_a_caller_who_set_no_limit_is_not_told_to_raise_it(rng, monkeypatch):
+    monkeypatch.setattr("dtcore.lds.fitter.SERIES_SETTINGS", SeriesSettings(max_iter=2))
+    with pytest.warns(RuntimeWarning, match="after 2, .* nats per value$"):
+        fit_texture(random_texture(rng, 3, 2).sample(300, random_state=0), 3)
 
 
 @pytest.mark.parametrize("T", [2, 3, 5, 9, 40])

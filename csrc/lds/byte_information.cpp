@@ -28,7 +28,7 @@ DTCORE_INLINE Words pair_products(Words a, Words b) {
 }
 #else
 constexpr bool kHasPairProducts = false;  // float64 is then quicker, and this is never called
-DTCORE_INLINE Words pair_products(Words, Words) { return {}; }
+DTCORE_INLINE Words pair_products(Words, Words) { return Words{}; }
 #endif
 
 // A pair of coefficients, as the left operand of a Tile.

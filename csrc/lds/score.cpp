@@ -143,7 +143,7 @@ class Scorer {
         const V value = load(&score[l]), doubt = load(&error[l]);
         const auto accurate =
             doubt < load(&tolerance_[l]) + relative_ * (value < 0 ? -value : value);
-        const V left = accurate | (value + doubt < load(&best_[l]) - contention) ? V{} : doubt;
+        const V left = (accurate | (value + doubt < load(&best_[l]) - contention)) ? V{} : doubt;
         store(&error[l], left);
         open += left;
       }

@@ -141,6 +141,10 @@ std::vector<Texture> update(const TextureStack& models, const Sequences& Y, cons
   // The present models predict where float32 is accurate enough; the new ones are checked below.
   if (!sources && !rules.series && !models.by_channel && Y.suits_single()) {
     parallel_for(workers, K, [&](Index k, int) {
+      // With no more sequences than states the new S is at its floor, which float32 rarely suits.
+      Index members = 0;
+      for (Index i = 0; i < Y.count && members <= n; ++i) members += weights[i * K + k] > 0;
+      if (members <= n) return;
       const Texture model = models[k];
       const Column xx = model.S.diagonal() + model.mu.cwiseAbs2();
       const double yy = model.C.colwise().squaredNorm().dot(xx) + model.m() * model.r;

@@ -71,7 +71,9 @@ class Sequences:
         """About `count` well-spread sequences. A fixed stride could alias with a period."""
         if count >= len(self):
             return self
-        return self.take(np.unique((np.arange(count) * 0.6180339887 % 1 * len(self)).astype(int)))
+        chosen = np.zeros(len(self), bool)
+        chosen[(np.arange(count) * 0.6180339887 % 1 * len(self)).astype(int)] = True
+        return self.take(chosen)
 
     def excerpts(self, n_frames: int, least: int = 4) -> list[Array]:
         """About this many frames in all, or everything if that is less.

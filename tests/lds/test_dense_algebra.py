@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from lds_oracles import (
     Dense,
@@ -83,6 +83,7 @@ def test_statistics(core, seed, n, m, lengths):
 
 @seeded
 @given(seeds, st.lists(st.integers(1, 14), min_size=1, max_size=19), states, channels, frames)
+@example(0, [2, 3] * 5 + [1], 3, 140, 2)  # several panels of sources, and blocks of channels
 def test_hem_expectations(core, seed, source_sizes, n, m, T):
     rng, models, dense, _ = problem(seed, [n, n], m, [T])
     base = Mixture([random_texture(rng, size, m) for size in source_sizes])

@@ -134,7 +134,7 @@ void sensitivity_analysis(benchmark::State& state) {
   const SmootherPlan plan(p.stack[0], kFrames);
   const std::vector<WeightedSource> members(p.sources.count, {0, 1});
   Statistics sums(p.n, p.m);
-  run<double>(state, p.sources.count * p.n * p.n * (16 * kFrames * p.n + 3 * p.m),
+  run<double>(state, p.sources.count * p.n * p.n * ((16 * kFrames - 13) * p.n + 3 * p.m),
               [&] { add_sensitivity(plan, p.sources, members, sums); });
 }
 

@@ -23,6 +23,7 @@ from bench.workloads import (
     small_sets,
     time_major,
 )
+from dtcore import Mixture
 
 
 def fitting_row(work: str, sets: list[np.ndarray], K: int, target: float) -> Row:
@@ -47,7 +48,9 @@ def fitting_row(work: str, sets: list[np.ndarray], K: int, target: float) -> Row
 
 def iteration_rows(name: str, Y: np.ndarray) -> Iterator[Row]:
     """An E-step, an M-step and an E-step from the same mixture, on 8-bit and on float64 data."""
-    start, Z = fit(Y, 16, max_iter=0).mixture, time_major(Y)
+    grown, Z = fit(Y, 16, max_iter=0).mixture, time_major(Y)
+    # We rescale the states of a start, which moves their floor, so both sides get it rescaled.
+    start = Mixture.from_stack(grown.stack.regularized(baseline.FLOOR), grown.weights)
     peer = partial(baseline_iteration, Z, start)
     best = peer().max(axis=1)
     for data, precision in ((Y, "in float64"), (Y.astype(np.float64), "both in float64")):

@@ -10,14 +10,27 @@ namespace {
 template <class Left>
 DTCORE_NOINLINE void multiply_lanes(Index rows, Index columns, Index depth, const Left* a, Factor b,
                                     Lane* out, const Lane* base) {
+  // The columns of a tall matrix can lie a power of two apart, and then evict each other from the
+  // cache. So the rows that a tile needs are first copied together.
+  constexpr Index kLeastCopiedRows = 32;
+  Buffer<Left> copy;
   for_blocks<kTileRows>(rows, [&](Index i0, auto height) DTCORE_LAMBDA {
+    const Left* left = a + i0;
+    Index stride = rows;
+    if (rows >= kLeastCopiedRows) {
+      Left* to = copy.reserve(kTileRows * depth);
+      for (Index k = 0; k < depth; ++k) {
+        for (int i = 0; i < height; ++i) to[k * height + i] = left[k * rows + i];
+      }
+      left = to, stride = height;
+    }
     for_blocks<kTileColumns>(columns, [&](Index j0, auto width) DTCORE_LAMBDA {
       const Index corner = j0 * rows + i0;
       Tile<Lane, height, width> tile{};
       if (base)
         tile.each([&](int i, int j, Lane& v) DTCORE_LAMBDA { v = base[corner + j * rows + i]; });
       const Lane* right = b.data + j0 * b.across;
-      tile.add(0, depth, coefficients(a + i0, rows),
+      tile.add(0, depth, coefficients(left, stride),
                [=](Index k, int j) DTCORE_LAMBDA { return right[k * b.down + j * b.across]; });
       tile.each([&](int i, int j, Lane v) DTCORE_LAMBDA { out[corner + j * rows + i] = v; });
     });

@@ -161,6 +161,8 @@ def with_gaps(values: Any, name: str) -> tuple[Array, Array | None]:
     array = np.asarray(values)
     if array.dtype.kind != "f":
         return check_real_array(array, name), None
+    if array.dtype.itemsize == 2:  # NumPy sums float16 slowly, and the core needs a copy anyway
+        array = readable(array)
     with np.errstate(all="ignore"):
         if np.isfinite(array.sum()):  # one pass, and no temporary array
             return array, None

@@ -84,6 +84,7 @@ def test_statistics(core, seed, n, m, lengths):
 @seeded
 @given(seeds, st.lists(st.integers(1, 14), min_size=1, max_size=19), states, channels, frames)
 @example(0, [2, 3] * 5 + [1], 3, 140, 2)  # several panels of sources, and blocks of channels
+@example(0, [33, 32], 34, 3, 2)  # matrices tall enough to be copied
 def test_hem_expectations(core, seed, source_sizes, n, m, T):
     rng, models, dense, _ = problem(seed, [n, n], m, [T])
     base = Mixture([random_texture(rng, size, m) for size in source_sizes])

@@ -123,7 +123,7 @@ void smoother_with_statistics(benchmark::State& state) {
 
 void expected_likelihood(benchmark::State& state) {
   Problem<double> p(state);
-  const TraceTerms trace_terms(p.stack, kFrames, false, {});
+  const TraceTerms trace_terms(p.stack, p.sources, false, {});
   std::vector<double> out(p.sources.count);
   run<double>(state, p.sources.count * p.n * p.n * (6 * kFrames * p.n + 2 * p.m),
               [&] { trace_terms.exact(p.sources, nullptr, {}, out.data()); });
@@ -134,7 +134,7 @@ void sensitivity_analysis(benchmark::State& state) {
   const SmootherPlan plan(p.stack[0], kFrames);
   const std::vector<WeightedSource> members(p.sources.count, {0, 1});
   Statistics sums(p.n, p.m);
-  run<double>(state, p.sources.count * p.n * p.n * (19 * kFrames * p.n + 3 * p.m),
+  run<double>(state, p.sources.count * p.n * p.n * ((16 * kFrames - 13) * p.n + 3 * p.m),
               [&] { add_sensitivity(plan, p.sources, members, sums); });
 }
 

@@ -40,15 +40,26 @@ inline double log_jacobian(const Column& gains) {
   return gains.unaryExpr([](double gain) { return std::log(gain); }).sum();
 }
 
-// Textures of one size in borrowed row-major arrays, each with the texture as its first axis.
+// Borrowed textures of one size: in row-major arrays, each with the texture as its first axis, or
+// else in a list, and then they can be read only by `[]`.
 struct TextureStack {
   Index count, n, m;
   const double *A, *C, *Q, *r, *mu, *S, *mean;
   bool by_channel = false;  // whether r is (count, m) and not (count,)
+  const Texture* list = nullptr;
+
+  static TextureStack of(const std::vector<Texture>& textures) {
+    TextureStack stack{};
+    stack.list = textures.data();
+    stack.count = textures.size(), stack.n = stack.list->n(), stack.m = stack.list->m();
+    stack.by_channel = stack.list->by_channel();
+    return stack;
+  }
 
   double variance(Index k, Index channel) const { return r[by_channel ? k * m + channel : k]; }
 
   Texture operator[](Index k) const {
+    if (list) return list[k];
     const auto part = [k](const double* data, Index rows, Index columns) {
       return Eigen::Map<const RowMatrix>(data + k * rows * columns, rows, columns);
     };

@@ -71,7 +71,9 @@ class Sequences:
         """About `count` well-spread sequences. A fixed stride could alias with a period."""
         if count >= len(self):
             return self
-        return self.take(np.unique((np.arange(count) * 0.6180339887 % 1 * len(self)).astype(int)))
+        chosen = np.zeros(len(self), bool)
+        chosen[(np.arange(count) * 0.6180339887 % 1 * len(self)).astype(int)] = True
+        return self.take(chosen)
 
     def excerpts(self, n_frames: int, least: int = 4) -> list[Array]:
         """About this many frames in all, or everything if that is less.
@@ -159,6 +161,8 @@ def with_gaps(values: Any, name: str) -> tuple[Array, Array | None]:
     array = np.asarray(values)
     if array.dtype.kind != "f":
         return check_real_array(array, name), None
+    if array.dtype.itemsize == 2:  # NumPy sums float16 slowly, and the core needs a copy anyway
+        array = readable(array)
     with np.errstate(all="ignore"):
         if np.isfinite(array.sum()):  # one pass, and no temporary array
             return array, None

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from lds_oracles import (
     Dense,
@@ -18,7 +18,7 @@ from lds_oracles import (
 
 from dtcore import Mixture, expected_log_likelihood, kl_divergence
 from dtcore.lds.sequences import as_sequences
-from dtcore.lds.training_set import UpdateRules
+from dtcore.lds.training_set import TrainingSet, UpdateRules
 
 pytestmark = pytest.mark.usefixtures("core")
 states, channels, frames = st.integers(1, 23), st.integers(1, 14), st.integers(1, 7)
@@ -83,6 +83,8 @@ def test_statistics(core, seed, n, m, lengths):
 
 @seeded
 @given(seeds, st.lists(st.integers(1, 14), min_size=1, max_size=19), states, channels, frames)
+@example(0, [2, 3] * 5 + [1], 3, 140, 2)  # several panels of sources, and blocks of channels
+@example(0, [33, 32], 34, 3, 2)  # matrices tall enough to be copied
 def test_hem_expectations(core, seed, source_sizes, n, m, T):
     rng, models, dense, _ = problem(seed, [n, n], m, [T])
     base = Mixture([random_texture(rng, size, m) for size in source_sizes])
@@ -142,11 +144,20 @@ def test_values_are_adjusted_as_they_are_read(seed, m, lengths, dtype, center):
 def test_hems_bound_holds_with_noise_for_each_channel(core, seed, n, m, T):
     rng, models, _, _ = problem(seed, [n, n], m, [T])
     base = Mixture(with_channel_noise(random_texture(rng, 3, m), rng) for _ in range(5)).stack
-    videos, (exact, bound) = as_sequences(base.mean_videos(T)), np.zeros((2, 5, 2))
-    terms = core.TraceTerms(models.stack, videos, (base, np.arange(5)), True, 1)
-    terms.exact(None, exact)
-    terms.lower_bound(None, bound)
+    data = TrainingSet.of_textures(base, T, 1)
+    at_mean = models.component_log_likelihood(base.mean_videos(T))
+    exact = at_mean - data.scores(models.stack)
+    bound = at_mean - data.scores(models.stack, least=np.full(5, np.inf))
     assert np.all(bound <= exact * (1 + 1e-9))
+
+
+@pytest.mark.parametrize("dtype", ["u1", "f4", "f8"])
+@pytest.mark.parametrize(("T", "m"), [(1, 3), (5, 13), (8, 16)])
+def test_sequences_in_one_piece_are_read_like_strided_ones(rng, dtype, T, m):
+    mixture = Mixture([random_texture(rng, 3, m, r=50) for _ in range(2)])
+    Y = rng.integers(256, size=(61, T, m)).astype(dtype)
+    whole, strided = map(mixture.component_log_likelihood, (Y, np.asfortranarray(Y)))
+    np.testing.assert_array_equal(whole, strided)
 
 
 def test_precise_channels_are_scored_by_the_square_root_filter(rng):

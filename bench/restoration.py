@@ -38,7 +38,7 @@ def ffmpeg(frames: np.ndarray, options: str) -> bytes:
     size = f"{frames.shape[2]}x{frames.shape[1]}"
     command = f"ffmpeg -v error -f rawvideo -pix_fmt gray -s {size} -i - -threads 1 {options} -"
     return subprocess.run(
-        command.split(), input=frames.data, capture_output=True, check=True
+        command.split(), input=frames.tobytes(), capture_output=True, check=True
     ).stdout
 
 

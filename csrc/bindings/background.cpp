@@ -18,12 +18,6 @@ using Planes = Array<float>;
 using Changed = py::array_t<float, py::array::c_style>;
 using PerFeature = std::array<float, bg::kFeatures>;
 
-template <class Work>
-void without_gil(Work work) {
-  py::gil_scoped_release release;
-  work();
-}
-
 bg::Size plane_size(const py::array& plane) {
   require_shape(plane, {-1, -1}, "the plane");
   if (plane.size() == 0) throw py::value_error("the plane is empty");
@@ -56,7 +50,7 @@ Planes shrink_frame(const py::array_t<T, py::array::c_style>& frame, Index facto
   const bg::Size size{frame.shape(0), frame.shape(1)}, small = size.shrunk(factor);
   Planes planes(Shape{3, small.height, small.width});
   float* out = planes.mutable_data();
-  without_gil([&] {
+  released([&] {
     bg::shrink(frame.data(), size, channels, factor, scale, out, interruptible(threads));
   });
   return planes;
@@ -67,7 +61,7 @@ Planes filter_plane(const Planes& plane, Options... options) {
   const bg::Size size = plane_size(plane);
   Planes result({size.height, size.width});
   float* out = result.mutable_data();
-  without_gil([&] { Filter(plane.data(), size, options..., out); });
+  released([&] { Filter(plane.data(), size, options..., out); });
   return result;
 }
 
@@ -82,7 +76,7 @@ Array<bool> enlarge_plane(const Planes& plane, Index height, Index width, Index 
   require_shape(plane, {small.height, small.width}, "the plane");
   Array<bool> mask({height, width});
   bool* out = mask.mutable_data();
-  without_gil([&] { bg::enlarge(plane.data(), size, factor, out); });
+  released([&] { bg::enlarge(plane.data(), size, factor, out); });
   return mask;
 }
 
@@ -97,7 +91,7 @@ py::tuple score_looks(const Planes& mixtures, const Planes& looks, const Planes&
   const bg::Scoring job{
       looks.data(), floors.data(),           enough.data(),          scene.data(),        penalty,
       match,        surprise.mutable_data(), matched.mutable_data(), usual.mutable_data()};
-  without_gil([&] { bg::score(mixtures.data(), enough.size(), job, interruptible(threads)); });
+  released([&] { bg::score(mixtures.data(), enough.size(), job, interruptible(threads)); });
   return py::make_tuple(surprise, matched, usual);
 }
 
@@ -108,7 +102,7 @@ void learn_looks(Changed mixtures, const Planes& looks, const Planes& matched, c
   require_shape(mixtures, mixtures_shape(size.area()), "mixtures");
   const bg::Learning job{looks.data(), matched.data(), rates.data(), first.data(), drift};
   float* data = mixtures.mutable_data();
-  without_gil([&] { bg::learn(data, size.area(), job, interruptible(threads)); });
+  released([&] { bg::learn(data, size.area(), job, interruptible(threads)); });
 }
 
 Planes read_counts(const bg::Binning& bins, const Planes& counts, const Planes& looks,
@@ -117,8 +111,7 @@ Planes read_counts(const bg::Binning& bins, const Planes& counts, const Planes& 
   require_shape(counts, strays_shape(bins, size.height, size.width), "counts");
   Planes result({size.height, size.width});
   float* out = result.mutable_data();
-  without_gil(
-      [&] { bg::read_strays(counts.data(), looks.data(), wanted.data(), size, bins, out); });
+  released([&] { bg::read_strays(counts.data(), looks.data(), wanted.data(), size, bins, out); });
   return result;
 }
 
@@ -127,7 +120,7 @@ void add_counts(const bg::Binning& bins, Changed counts, const Planes& looks, co
   const bg::Size size = looks_size(looks, weights);
   require_shape(counts, strays_shape(bins, size.height, size.width), "counts");
   float* data = counts.mutable_data();
-  without_gil([&] { bg::add_strays(data, looks.data(), weights.data(), size, bins, rate); });
+  released([&] { bg::add_strays(data, looks.data(), weights.data(), size, bins, rate); });
 }
 
 }  // namespace

@@ -22,6 +22,13 @@ using Shape = std::vector<py::ssize_t>;
 // Throws ValueError, with both shapes, unless `array` has this shape. -1 matches any size.
 void require_shape(const py::array& array, const Shape& shape, const char* name);
 
+// Calls `work` with the GIL released.
+template <class Work>
+auto released(Work work) {
+  const py::gil_scoped_release release;
+  return work();
+}
+
 // Threads for a computation that runs with the GIL released, and that Ctrl-C cancels.
 Workers interruptible(int threads);
 

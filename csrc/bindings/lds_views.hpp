@@ -47,12 +47,6 @@ class RulesView : public UpdateRules {
   std::optional<Array<>> units_;
 };
 
-template <class Work>
-auto released(Work work) {
-  const py::gil_scoped_release release;
-  return work();
-}
-
 // A copy of a vector that must have this size.
 Column to_column(const py::object& values, Index size, const char* name);
 

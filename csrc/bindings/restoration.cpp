@@ -31,15 +31,16 @@ py::array_t<Pixel> filter_clip(const py::array_t<Pixel, py::array::c_style>& fra
                     box_count(clip.width, side)};
   require_shape(levels, boxes, "levels");
 
-  const Noise noise{side,          mixing.data(),          moving.data(),
-                    still.data(),  levels.data(),          {limits[0], limits[1]},
+  const Noise noise{side,
+                    mixing.data(),
+                    moving.data(),
+                    still.data(),
+                    levels.data(),
+                    {limits[0], limits[1]},
                     {unclipped[0], unclipped[1]}};
   py::array_t<Pixel> filtered(Shape(frames.shape(), frames.shape() + 4));
   Pixel* out = filtered.mutable_data();
-  {
-    py::gil_scoped_release release;
-    wiener_filter(frames.data(), clip, noise, out, interruptible(threads));
-  }
+  released([&] { wiener_filter(frames.data(), clip, noise, out, interruptible(threads)); });
   return filtered;
 }
 
@@ -48,10 +49,9 @@ Array<float> spread(const Array<float>& values, const Array<bool>& known) {
   require_shape(known, {values.shape(0), values.shape(1)}, "known");
   Array<float> result(Shape(values.shape(), values.shape() + 3), values.data());
   float* out = result.mutable_data();
-  {
-    py::gil_scoped_release release;
+  released([&] {
     restoration::membrane(out, known.data(), values.shape(0), values.shape(1), values.shape(2));
-  }
+  });
   return result;
 }
 

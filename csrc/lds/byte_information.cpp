@@ -3,38 +3,26 @@
 #include <cmath>
 #include <utility>
 
-#if defined(__SSE2__)
-#include <immintrin.h>
-#endif
+#include "support/pairs.hpp"
 
 namespace dtcore {
 namespace {
 
-using Words = Vector<std::int32_t>;
 constexpr int L = ByteLikelihood::L, W = kWidth<std::int32_t>;
 constexpr int kHalf = kLanes<double>, D = kWidth<double>;
 constexpr Index kMostChannels = 256;  // whose sum of products fits in 32 bits
 
-// Each word holds two signed 16-bit values. This gives the sum of their two products.
-#if defined(__AVX512BW__)
+// With narrower vectors, or without an instruction for `pair_products`, float64 is quicker.
+#if defined(__AVX2__) && !defined(DTCORE_WIDEST_VECTORS)
 constexpr bool kHasPairProducts = true;
-DTCORE_INLINE Words pair_products(Words a, Words b) {
-  return Words(_mm512_madd_epi16(__m512i(a), __m512i(b)));
-}
-#elif defined(__AVX2__) && !defined(__AVX512F__) && !defined(DTCORE_WIDEST_VECTORS)
-constexpr bool kHasPairProducts = true;
-DTCORE_INLINE Words pair_products(Words a, Words b) {
-  return Words(_mm256_madd_epi16(__m256i(a), __m256i(b)));
-}
 #else
-constexpr bool kHasPairProducts = false;  // float64 is then quicker, and this is never called
-DTCORE_INLINE Words pair_products(Words, Words) { return Words{}; }
+constexpr bool kHasPairProducts = false;
 #endif
 
 // A pair of coefficients, as the left operand of a Tile.
 struct Pair {
-  Words both;
-  DTCORE_INLINE Words operator*(Words pixels) const { return pair_products(both, pixels); }
+  Pairs both;
+  DTCORE_INLINE Pairs operator*(Pairs pixels) const { return pair_products(both, pixels); }
 };
 
 // out (n, L) = matrix (n, depth) times rows of paired pixels.
@@ -44,7 +32,7 @@ DTCORE_NOINLINE void multiply(const std::int32_t* matrix, Index n, Index depth,
       n, kPanelWidth, depth,
       [=](Index i, Index k) DTCORE_LAMBDA { return Pair{broadcast(matrix[k * n + i])}; },
       lanes_of(pairs),
-      [=](Index i, Index j, Words sum) DTCORE_LAMBDA { store(out + i * L + j * W, sum); });
+      [=](Index i, Index j, Pairs sum) DTCORE_LAMBDA { store(out + i * L + j * W, sum); });
 }
 
 // Written as a loop, which compilers turn into one instruction.
@@ -91,10 +79,10 @@ void ByteLikelihood::pack(const Panel<float>& panel) {
     std::array<float, L> level;
     for (int l = 0; l < L; ++l) level[l] = panel.mean(j)[l] + 0.5;
     for (int first = 0; first < L; first += W) {
-      Words sum{}, squares{};  // 32 bits hold those of the 4,096 frames that float32 allows
+      Pairs sum{}, squares{};  // 32 bits hold those of the 4,096 frames that float32 allows
       for (Index t = 0, at = j * L + first; t < frames_; ++t, at += m_ * L) {
-        const Words pixel =
-            __builtin_convertvector(load(panel.slab(0) + at) + load(&level[first]), Words);
+        const Pairs pixel =
+            __builtin_convertvector(load(panel.slab(0) + at) + load(&level[first]), Pairs);
         store(pixels + at, pixel);
         sum += pixel;
         squares += pair_products(pixel, pixel);

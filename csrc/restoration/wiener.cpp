@@ -188,7 +188,8 @@ template <class Pixel, int Side, int Channels>
 void filter_tiles(const Pixel* noisy, ClipShape clip, const Noise& noise, Pixel* filtered,
                   const Workers& workers) {
   using Part = Tile<Pixel, Side, Channels>;
-  const Index down = ceil_div(clip.height, kTileHeight), across = ceil_div(clip.width, Part::kColumns);
+  const Index down = ceil_div(clip.height, kTileHeight),
+              across = ceil_div(clip.width, Part::kColumns);
   const Index rows = ceil_div(clip.height, down * Part::kHop) * Part::kHop;
   std::vector<Scratch> scratch(workers.count);
   parallel_for(workers, ceil_div(clip.height, rows) * across, [&](Index task, int worker) {

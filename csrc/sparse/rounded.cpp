@@ -4,16 +4,12 @@
 #include <limits>
 
 #include "sparse/rows.hpp"
+#include "support/pairs.hpp"
 #include "support/tile.hpp"
-
-#if defined(__SSE2__)
-#include <immintrin.h>
-#endif
 
 namespace dtcore::sparse {
 namespace {
 
-using Pairs = Vector<std::int32_t>;  // two 16-bit values in each lane
 constexpr int kLanes = kWidth<std::int32_t>, W = kWidth<double>;
 constexpr int kRows = kRegisters == 32 ? 8 : 4, kVectors = 2;  // one tile, in registers
 constexpr Index kPanel = kVectors * kLanes;
@@ -22,20 +18,6 @@ constexpr Index kPanel = kVectors * kLanes;
 // is under 2^15.5 = 46341 on each side. Rounding adds at most sqrt(kRun) / 2 to a norm.
 constexpr Index kRun = 128;
 constexpr double kRunNorm = 46000, kLargest = 32767;
-
-// In each lane, the sum of the two products.
-DTCORE_INLINE Pairs multiply(Pairs a, Pairs b) {
-#if defined(DTCORE_WIDEST_VECTORS) || !defined(__SSE2__)
-  const auto low = [](Pairs v) { return ((v & 0xffff) ^ 0x8000) - 0x8000; };
-  return low(a) * low(b) + (a >> 16) * (b >> 16);
-#elif defined(__AVX512F__)
-  return Pairs(_mm512_madd_epi16(__m512i(a), __m512i(b)));
-#elif defined(__AVX2__)
-  return Pairs(_mm256_madd_epi16(__m256i(a), __m256i(b)));
-#else
-  return Pairs(_mm_madd_epi16(__m128i(a), __m128i(b)));
-#endif
-}
 
 struct Rounding {
   double step, norm, error;  // what 1 stands for, |y| and |e|
@@ -98,7 +80,7 @@ DTCORE_NOINLINE void multiply_tile(const std::int32_t* Y, const std::int32_t* pa
     const Index end = std::min(pairs, first + kRun / 2);
     _Pragma("GCC unroll 2") for (Index p = first; p < end; ++p) {
       tile.each([&](int i, int v, Pairs& sum) DTCORE_LAMBDA {
-        sum += multiply(broadcast(Y[i * pairs + p]), load(panel + p * kPanel + v * kLanes));
+        sum += pair_products(broadcast(Y[i * pairs + p]), load(panel + p * kPanel + v * kLanes));
       });
     }
     tile.each([&](int i, int v, Pairs sum) DTCORE_LAMBDA {

@@ -2,7 +2,10 @@
 #include <pybind11/stl.h>
 
 #include "bindings/common.hpp"
+#include "patches/groups.hpp"
+#include "patches/lags.hpp"
 #include "patches/measures.hpp"
+#include "patches/pictures.hpp"
 
 namespace dtcore {
 namespace {
@@ -75,6 +78,20 @@ py::tuple selected(const py::array& array, Triple size, Triple step, double min_
                         Array<>(chosen.levels.size(), chosen.levels.data()));
 }
 
+py::array copied(const py::array& array, const Corners& corners, Triple size) {
+  return with_frames(array, [&](const auto& frames) -> py::array {
+    require_inside(array, corners, size);
+    const Index count = corners.shape(0);
+    Array<std::decay_t<decltype(*frames.data)>> out(
+        Shape{count * size[0], size[1], size[2], frames.depth});
+    {
+      py::gil_scoped_release release;
+      copy_patches(frames, corners.data(), count, size, out.mutable_data());
+    }
+    return out;
+  });
+}
+
 py::tuple measured(const py::array& array, const Corners& corners, Triple size) {
   return with_frames(array, [&](const auto& frames) -> py::tuple {
     require_inside(array, corners, size);
@@ -122,13 +139,96 @@ Array<float> binned(const Array<>& values, const std::vector<Index>& n_bins, boo
   return bins;
 }
 
+Array<> lag_scores(const py::array& array, const Corners& corners, const Array<>& gains,
+                   Triple size, const Array<std::int64_t>& terms, const Array<float>& weights,
+                   const Array<>& constants) {
+  return with_frames(array, [&](const auto& frames) {
+    require_inside(array, corners, size);
+    require_shape(gains, {corners.shape(0)}, "gains");
+    require_shape(terms, {-1, 3}, "terms");
+    require_shape(weights, {terms.shape(0), constants.size()}, "weights");
+    const LagForm form{terms.data(), weights.data(), constants.data(), terms.shape(0),
+                       constants.size()};
+    const Index m = size[1] * size[2] * frames.depth;
+    for (auto* term = form.terms; term < form.terms + terms.size(); term += 3) {
+      const auto [low, high] = std::minmax(term[0], term[1]);
+      if (low < 0 || term[2] < 1 || term[2] > size[0] - high / m) {
+        throw py::value_error("a term lies outside the patch");
+      }
+    }
+    Array<> scores(Shape{gains.size(), form.n_scores});
+    {
+      py::gil_scoped_release release;
+      score_by_lags(frames, corners.data(), gains.data(), gains.size(), size, form,
+                    scores.mutable_data());
+    }
+    return scores;
+  });
+}
+
+py::tuple grouped(const Array<float>& patches, Index n_groups, Index n_rounds, Index least_members,
+                  double floor) {
+  require_shape(patches, {-1, -1, -1}, "patches");
+  const Index count = patches.shape(0), length = patches.shape(1), m = patches.shape(2);
+  if (std::min({n_groups, least_members, length - 1, m}) < 1 || n_groups > count || !(floor > 0)) {
+    throw py::value_error("grouping needs two frames, a patch for each group, and a floor");
+  }
+  Array<> sizes(n_groups), moments(Shape{n_groups, 2 * m, 2 * m});
+  {
+    py::gil_scoped_release release;
+    group_patches(patches.data(), count, length, m, {n_groups, n_rounds, least_members, floor},
+                  sizes.mutable_data(), moments.mutable_data());
+  }
+  return py::make_tuple(sizes, moments);
+}
+
+PictureScaler scaler_of(const std::array<std::array<Index, 5>, 2>& axes,
+                        const PictureScaler::ColorMatrix& matrix) {
+  const auto checked = [](const std::array<Index, 5>& numbers) {
+    const auto [whole, start, length, size, subsampling] = numbers;
+    if (start < 0 || std::min({length, size, subsampling}) < 1 || length > whole - start) {
+      throw py::value_error("the crop does not fit in the picture");
+    }
+    return Axis{whole, start, length, size, subsampling};
+  };
+  return {checked(axes[0]), checked(axes[1]), matrix};
+}
+
+void convert_picture(const PictureScaler& scaler, const py::tuple& buffers,
+                     py::array_t<std::uint8_t, py::array::c_style> out) {
+  const Index depth = out.ndim() == 3 ? 3 : 1;
+  Shape shape{scaler.rows.size, scaler.columns.size, 3};
+  shape.resize(depth == 3 ? 3 : 2);
+  require_shape(out, shape, "out");
+  std::array<py::buffer_info, 3> views;
+  std::array<Plane, 3> planes{};
+  for (Index p = 0; p < depth; ++p) {
+    views[p] = py::buffer(buffers[p]).request();
+    const Index stride = views[p].size / (p ? scaler.rows.samples() : scaler.rows.whole);
+    if (views[p].ndim != 1 || views[p].strides[0] != 1 ||
+        stride < (p ? scaler.columns.samples() : scaler.columns.whole)) {
+      throw py::value_error("a plane must be bytes, and as large as the picture");
+    }
+    planes[p] = {static_cast<const std::uint8_t*>(views[p].ptr), stride};
+  }
+  std::uint8_t* pixels = out.mutable_data();
+  py::gil_scoped_release release;
+  scaler.convert(planes, depth, pixels);
+}
+
 }  // namespace
 
 void bind_patches(py::module_& module) {
+  py::class_<PictureScaler>(module, "PictureScaler", py::module_local())
+      .def(py::init(&scaler_of))
+      .def("convert", &convert_picture, py::arg("planes"), py::arg("out").noconvert());
   module.def("shrink_frames", &shrunk);
   module.def("select_patches", &selected);
+  module.def("copy_patches", &copied);
   module.def("measure_patches", &measured);
   module.def("color_slopes", &slopes_of);
+  module.def("group_patches", &grouped);
+  module.def("score_by_lags", &lag_scores);
   module.def("soft_bins", &binned);
 }
 

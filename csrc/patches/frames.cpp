@@ -22,8 +22,9 @@ void shrink(const Frames<Pixel>& frames, Index factor, bool grey, float* out) {
   const Index depth = to_luma ? 1 : frames.depth, size = frames.row_size();
   const Index height = frames.height / factor, width = frames.width / factor;
   const float share = 1.0f / (factor * factor);
-  std::vector<float> column_sums(size), luma(frames.width);
+  std::vector<float> column_sums(size), square_sums(size), luma(frames.width);
   float* __restrict sums = column_sums.data();
+  float* __restrict squares = square_sums.data();
   for (Index t = 0; t < frames.count; ++t) {
     for (Index y = 0; y < height; ++y, out += width * depth) {
       const Pixel* first = frames.row(t, y * factor);
@@ -37,12 +38,15 @@ void shrink(const Frames<Pixel>& frames, Index factor, bool grey, float* out) {
       }
       if (to_luma) write_luma(sums, frames.width, luma.data());
       const float* columns = to_luma ? luma.data() : sums;
-      for (Index x = 0; x < width; ++x) {
-        for (Index c = 0; c < depth; ++c) {
-          float total = 0;
-          for (Index k = 0; k < factor; ++k) total += columns[(x * factor + k) * depth + c];
-          out[x * depth + c] = total * share;
-        }
+      // Summing from every column and not just the first of each square lets this be vectorised.
+      const Index n_starts = ((width - 1) * factor + 1) * depth;
+      for (Index x = 0; x < n_starts; ++x) squares[x] = columns[x];
+      for (Index k = 1; k < factor; ++k) {
+        for (Index x = 0; x < n_starts; ++x) squares[x] += columns[x + k * depth];
+      }
+      for (Index c = 0; c < depth; ++c) {
+        for (Index x = 0; x < width; ++x)
+          out[x * depth + c] = squares[x * factor * depth + c] * share;
       }
     }
   }

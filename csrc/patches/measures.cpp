@@ -38,17 +38,29 @@ Lanes flow_share(const Lanes* values, Triple size) {
 }  // namespace
 
 template <class Pixel>
+void copy_patches(const Frames<Pixel>& frames, const std::int64_t* corners, Index count,
+                  Triple size, Pixel* out) {
+  const Index width = size[2] * frames.depth;
+  std::vector<Index> offsets;
+  for (Index t = 0; t < size[0]; ++t) {
+    for (Index y = 0; y < size[1]; ++y) {
+      for (Index x = 0; x < width; ++x) offsets.push_back(frames.row(t, y) - frames.data + x);
+    }
+  }
+  for (Index i = 0; i < count; ++i, corners += 3) {
+    const Pixel* origin = frames.row(corners[0], corners[1]) + corners[2] * frames.depth;
+    for (const Index offset : offsets) *out++ = origin[offset];
+  }
+}
+
+template <class Pixel>
 void measure_patches(const Frames<Pixel>& frames, const std::int64_t* corners, Index count,
                      Triple size, double* color, double* detail, double* flow) {
   const auto [length, rows, columns] = size;
   const Index depth = frames.depth, area = rows * columns;
   std::vector<Lanes> brightness(length * area), mean_frame(area * depth);
   for (Index first = 0; first < count; first += W) {
-    const Pixel* origins[W];
-    for (int lane = 0; lane < W; ++lane) {
-      const std::int64_t* corner = corners + 3 * std::min(first + lane, count - 1);
-      origins[lane] = frames.row(corner[0], corner[1]) + corner[2] * depth;
-    }
+    const Origins<Pixel, double> origins(frames, corners, first, count);
     std::fill(mean_frame.begin(), mean_frame.end(), Lanes{});
     for (Index t = 0, i = 0; t < length; ++t) {
       for (Index y = 0; y < rows; ++y) {
@@ -56,8 +68,7 @@ void measure_patches(const Frames<Pixel>& frames, const std::int64_t* corners, I
           brightness[i] = Lanes{};
           for (Index c = 0; c < depth; ++c) {
             const Index offset = (t * frames.height + y) * frames.row_size() + x * depth + c;
-            Lanes values;
-            for (int lane = 0; lane < W; ++lane) values[lane] = origins[lane][offset];
+            const Lanes values = origins.at(offset);
             brightness[i] += values;
             mean_frame[c * area + y * columns + x] += values * (1.0 / length);
           }
@@ -83,22 +94,26 @@ void measure_patches(const Frames<Pixel>& frames, const std::int64_t* corners, I
 template <class Pixel>
 void color_slopes(const Frames<Pixel>& frames, const std::int64_t* corners, Index count,
                   Index length, const double* floors, double* slopes) {
-  for (Index i = 0; i < count; ++i, corners += 3, slopes += 3) {
-    const Pixel* first = frames.row(corners[0], corners[1]) + corners[2] * 3;
-    double sums[3] = {}, products[3] = {};
+  for (Index first = 0; first < count; first += W) {
+    const Origins<Pixel, double> origins(frames, corners, first, count);
+    const Lanes start[3] = {origins.at(0), origins.at(1), origins.at(2)};
+    Lanes sums[3] = {}, products[3] = {};
     for (Index t = 1; t < length; ++t) {
-      const Pixel* pixel = first + t * frames.height * frames.row_size();
-      double change[3];
-      for (int c = 0; c < 3; ++c) change[c] = static_cast<double>(pixel[c]) - first[c];
-      const double light = change[0] + change[1] + change[2];
+      Lanes change[3];
+      for (int c = 0; c < 3; ++c) {
+        change[c] = origins.at(t * frames.height * frames.row_size() + c) - start[c];
+      }
+      const Lanes light = change[0] + change[1] + change[2];
       for (int c = 0; c < 3; ++c) sums[c] += change[c], products[c] += change[c] * light;
     }
-    const double mean_light = (sums[0] + sums[1] + sums[2]) / length;
+    const Lanes mean_light = (sums[0] + sums[1] + sums[2]) * (1.0 / length);
     for (int c = 0; c < 3; ++c) products[c] -= sums[c] * mean_light;
     // Light is three times the brightness, and the channels' products add up to its own square.
-    const double energy = (products[0] + products[1] + products[2]) / 3;
-    const double damped = energy + 3 * length * floors[i] * floors[i];
-    for (int c = 0; c < 3; ++c) slopes[c] = damped > 0 ? products[c] / damped : 0;
+    const Lanes energy = (products[0] + products[1] + products[2]) * (1.0 / 3);
+    for (Index i = first; i < std::min(first + W, count); ++i) {
+      const double damped = energy[i - first] + 3 * length * floors[i] * floors[i];
+      for (int c = 0; c < 3; ++c) *slopes++ = damped > 0 ? products[c][i - first] / damped : 0;
+    }
   }
 }
 
@@ -134,6 +149,7 @@ void soft_bins(const double* values, Index count, const std::vector<Index>& n_bi
 }
 
 #define DTCORE_DECLARE(Pixel)                                                                      \
+  template void copy_patches(const Frames<Pixel>&, const std::int64_t*, Index, Triple, Pixel*);    \
   template void measure_patches(const Frames<Pixel>&, const std::int64_t*, Index, Triple, double*, \
                                 double*, double*);                                                 \
   template void color_slopes(const Frames<Pixel>&, const std::int64_t*, Index, Index,              \

@@ -6,6 +6,11 @@
 
 namespace dtcore {
 
+// Copies the patches out, one after another: (N, length, rows, columns, depth).
+template <class Pixel>
+void copy_patches(const Frames<Pixel>& frames, const std::int64_t* corners, Index count,
+                  Triple size, Pixel* out);
+
 // Writes each patch's mean colour (N, depth), the variance of its mean frame (N,), and the share of
 // its change that one steady translation explains (N,).
 //

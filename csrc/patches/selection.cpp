@@ -8,6 +8,7 @@ namespace {
 
 using Map = std::vector<double>;
 
+constexpr int W = kWidth<double>;
 constexpr double kGolden = 0.6180339887498949;  // its multiples, modulo 1, cover 0 to 1 evenly
 constexpr double kLeastMotion = 1e-16;  // so that a still patch that is let through has a mass
 
@@ -16,7 +17,6 @@ double fraction(double value) { return value - std::floor(value); }
 // Reduces `count` values, with a partial result in each lane of a vector.
 template <class Combine>
 double reduce(const double* values, Index count, double start, Combine combine) {
-  constexpr int W = kWidth<double>;
   Vector<double> lanes = broadcast(start);
   for (Index i = 0; i + W <= count; i += W) lanes = combine(lanes, load(values + i));
   for (int lane = 0; lane < W; ++lane) start = combine(start, lanes[lane]);
@@ -59,6 +59,25 @@ void temporal_moments(const Frames<Pixel>& frames, Index start, Index length, Ma
   }
 }
 
+// to[x] combines from[x], from[x + apart] and so on, for `n_terms` terms.
+template <class Combine>
+void fold(const double* from, Index count, Index n_terms, Index apart, Combine combine,
+          double* to) {
+  if (count < W) {
+    for (Index x = 0; x < count; ++x) {
+      to[x] = from[x];
+      for (Index k = 1; k < n_terms; ++k) to[x] = combine(to[x], from[x + k * apart]);
+    }
+    return;
+  }
+  for (Index next = 0; next < count; next += W) {
+    const Index x = std::min(next, count - W);  // the last vector overlaps the one before
+    Vector<double> values = load(from + x);
+    for (Index k = 1; k < n_terms; ++k) values = combine(values, load(from + x + k * apart));
+    store(to + x, values);
+  }
+}
+
 // Combines the values of a map that lie in each box. A box has `rows` rows and `columns` values
 // that are `apart` from each other, and boxes are `down` rows and `across` values apart.
 struct Boxes {
@@ -68,19 +87,17 @@ struct Boxes {
   void pool(const Map& map, Index height, Index width, Combine combine, Map& out) const {
     const Index starts = width - (columns - 1) * apart;
     const Index n_rows = (height - rows) / down + 1, n_columns = (starts - 1) / across + 1;
-    Map tall(width), wide(starts);
+    // A row is read back only after the next is written, by when the processor has stored it.
+    Map tall(2 * width), wide(starts);
     out.resize(n_rows * n_columns);
-    for (Index i = 0; i < n_rows; ++i) {
-      const double* top = map.data() + i * down * width;
-      std::copy_n(top, width, tall.data());
-      for (Index y = 1; y < rows; ++y) {
-        for (Index x = 0; x < width; ++x) tall[x] = combine(tall[x], top[y * width + x]);
-      }
-      std::copy_n(tall.data(), starts, wide.data());
-      for (Index k = 1; k < columns; ++k) {
-        for (Index x = 0; x < starts; ++x) wide[x] = combine(wide[x], tall[x + k * apart]);
-      }
-      for (Index j = 0; j < n_columns; ++j) out[i * n_columns + j] = wide[j * across];
+    for (Index i = 0; i <= n_rows; ++i) {
+      if (i < n_rows)
+        fold(&map[i * down * width], width, rows, width, combine, &tall[i % 2 * width]);
+      if (i == 0) continue;
+      double* row = &out[(i - 1) * n_columns];
+      fold(&tall[(i - 1) % 2 * width], starts, columns, apart, combine,
+           across > 1 ? wide.data() : row);
+      for (Index j = 0; across > 1 && j < n_columns; ++j) row[j] = wide[j * across];
     }
   }
 };
@@ -139,6 +156,13 @@ Selection select_patches(const Frames<Pixel>& frames, const SelectionRule& rule,
     Index n_drawn = 0;
     double passed = 0, next = point(0);
     for (Index i = 0; i < count; ++i) {
+      if (i % W == 0 && i + W <= count) {  // most vectors of patches hold none that is drawn
+        const double run = sum_lanes(load(&mass[i]));
+        if (run < each && passed + run <= next) {
+          passed += run, i += W - 1;
+          continue;
+        }
+      }
       double weight = mass[i];
       if (mass[i] < each) {
         for (passed += mass[i], weight = 0; next < passed; next = point(++n_drawn)) weight += each;

@@ -18,7 +18,8 @@ class Framing:
     crop: tuple[int, int, int, int]
     size: tuple[int, int]
     color: bool
-    #: Whether a decoder may make colour about a level less exactly, which is several times quicker.
+    #: Whether decoded frames may go through our own scaler, which is several times quicker than
+    #: FFmpeg's, and rounds differently.
     quick_color: bool = False
 
     def apply(self, frame: Array) -> Array:

@@ -12,6 +12,7 @@ import av.filter
 import numpy as np
 from av.video.reformatter import ColorRange
 
+from dtcore._native import patches_core
 from dtcore.support.checks import Array
 from dtcore.video.framing import Framing
 from dtcore.video.scale import full_range_levels
@@ -20,6 +21,15 @@ _DEPTHS = (8, 9, 10, 12, 14, 16)
 # Formats whose first plane is the luma alone, in the low bits of little-endian numbers.
 _PLANAR_LUMA = re.compile(r"yuv[aj]?4\d\dp(\d+le)?|nv\d\d")
 _ODD_MATRICES = {8: "YCgCo", 10: "constant-luminance", 13: "constant-luminance", 14: "ICtCp"}
+# Formats of three planes of bytes, with the rows and the columns that share a sample of chroma.
+_SUBSAMPLING = {
+    f"yuv{kind}{name}p": steps
+    for kind in ("", "j", "a")
+    for name, steps in {"420": (2, 2), "422": (1, 2), "444": (1, 1), "411": (1, 4)}.items()
+}
+# The shares of red and of blue in the luma, by FFmpeg's number for the matrix. 2 is untagged.
+_BT601, _BT709, _BT2020 = (0.299, 0.114), (0.2126, 0.0722), (0.2627, 0.0593)
+_LUMA_SHARES = {1: _BT709, 2: _BT601, 5: _BT601, 6: _BT601, 9: _BT2020}
 # `take` widens its indices to 8 bytes. A strip of this many pixels still fits the cache.
 _STRIP_PIXELS = 2**15
 
@@ -67,13 +77,13 @@ class PictureConverter:
     """Applies a framing to frames as they are stored. Only the result is turned upright.
 
     Grey at the file's own size is the luma plane, looked up in a table of levels. Anything else
-    takes one pass of FFmpeg's scaler.
+    takes one pass of FFmpeg's scaler, or with `quick_color` of our own, if that knows the format.
     """
 
     def __init__(self, picture: Picture, framing: Framing) -> None:
         self._picture, self._color = picture, framing.color and picture.color
         self._is_turned = picture.transposed or picture.steps != (1, 1)
-        self._is_quick = framing.quick_color and self._color and picture.depth == 8
+        self._is_quick = framing.quick_color and picture.depth == 8
         self._layout: tuple[Any, ...] = ()
         axes = []  # for the rows and the columns: whole length, crop start, crop length, new length
         for axis, whole in enumerate(picture.size):
@@ -86,16 +96,31 @@ class PictureConverter:
         layout = (frame.width, frame.height, frame.format.name, frame.colorspace, frame.color_range)
         if layout != self._layout:  # a live recording may change these as it goes
             self._layout = layout
-            self._graph = None if self._needs_only_luma(frame) else self._build(frame)
             self._is_full = frame.color_range == ColorRange.JPEG or "yuvj" in frame.format.name
+            self._scaler = self._own_scaler(frame) if self._is_quick else None
+            is_plain = self._scaler or self._needs_only_luma(frame)
+            self._graph = None if is_plain else self._build(frame)
         if self._is_turned:
             out = out[:: self._picture.steps[0], :: self._picture.steps[1]]
             out = out.swapaxes(0, 1) if self._picture.transposed else out
-        if self._graph is None:
+        if self._scaler and self._is_turned:
+            self._scaler.convert(frame.planes, stored := np.empty(out.shape, out.dtype))
+            out[...] = stored
+        elif self._scaler:
+            self._scaler.convert(frame.planes, out)
+        elif self._graph is None:
             self._copy_luma(frame, out)
         else:
             self._graph.vpush(frame)
             out[...] = self._graph.vpull().to_ndarray()
+
+    def _own_scaler(self, frame: av.VideoFrame) -> patches_core.PictureScaler | None:
+        steps, shares = _SUBSAMPLING.get(frame.format.name), _LUMA_SHARES.get(frame.colorspace)
+        is_usual = [frame.height, frame.width] == [axis[0] for axis in self._axes]
+        if not (steps and shares and is_usual and frame.planes[0].line_size > 0):
+            return None
+        axes = [(*axis, step) for axis, step in zip(self._axes, steps, strict=True)]
+        return patches_core.PictureScaler(axes, _rgb_matrix(*shares, self._is_full))
 
     def _needs_only_luma(self, frame: av.VideoFrame) -> bool:
         (H, _, h, new_h), (W, _, w, new_w) = self._axes
@@ -130,7 +155,6 @@ class PictureConverter:
 
         def scale(width: int, height: int) -> list[tuple[str, str]]:
             flags = "area+accurate_rnd+full_chroma_inp" + "+full_chroma_int" * self._color
-            flags = "area" if self._is_quick and (height, width) == (H, W) else flags
             return [
                 ("scale", f"{width}:{height}:flags={flags}:out_range=full"),
                 ("format", pixel_format(self._picture.depth, self._color)),
@@ -161,6 +185,18 @@ class PictureConverter:
         nodes = [graph.add(*node) for node in [("buffer", source), ("setparams", untag), *filters]]
         graph.link_nodes(*nodes, graph.add("buffersink")).configure()
         return graph
+
+
+@cache
+def _rgb_matrix(red: float, blue: float, is_full: bool) -> list[list[float]]:
+    """Red, green and blue from 8-bit luma, blue chroma, red chroma and 1."""
+    luma = np.array([red, 1 - red - blue, blue])
+    to_yuv = np.array(
+        [luma, ([0, 0, 1] - luma) / (2 - 2 * blue), ([1, 0, 0] - luma) / (2 - 2 * red)]
+    )
+    spans, zeros = ([255] * 3, [0, 128, 128]) if is_full else ([219, 224, 224], [16, 128, 128])
+    to_rgb = np.linalg.inv(to_yuv) * 255 / spans
+    return np.c_[to_rgb, -to_rgb @ zeros].tolist()
 
 
 @cache

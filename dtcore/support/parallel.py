@@ -7,6 +7,7 @@ it then exits while they are in native code.
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, ThreadPoolExecutor, wait
 from contextlib import closing
+from contextvars import copy_context
 from functools import partial
 from itertools import islice
 from threading import Event, local
@@ -53,7 +54,7 @@ def parallel_map(
         finished = (each for each in Parallel(workers, return_as=order)(calls))
 
     results = {}
-    with closing(finished), progress_bar(description, len(items), progress) as advance:
+    with serial_blas, closing(finished), progress_bar(description, len(items), progress) as advance:
         for index, result in finished:
             results[index] = result
             if on_result:
@@ -83,8 +84,12 @@ def _on_threads(tasks: Sequence[Callable[[], Result]], count: int) -> Generator[
     stop = Event()
     pool = ThreadPoolExecutor(count, initializer=lambda: setattr(_this_thread, "stop", stop))
     waiting, running = iter(tasks), set[Future[Result]]()
+
+    def submit(task: Callable[[], Result]) -> Future[Result]:
+        return pool.submit(copy_context().run, task)  # as if the caller ran it
+
     try:
-        while running := running | set(map(pool.submit, islice(waiting, 4 * count - len(running)))):
+        while running := running | set(map(submit, islice(waiting, 4 * count - len(running)))):
             done, running = wait(running, return_when=FIRST_COMPLETED)
             yield from (future.result() for future in done)
     finally:

@@ -2,11 +2,13 @@
 
 import os
 import resource
+import shutil
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, suppress
 from functools import cache
 from numbers import Integral
 from pathlib import Path
+from tempfile import gettempdir
 from threading import Lock
 from typing import Any
 
@@ -21,12 +23,19 @@ def thread_count(n_jobs: int | None) -> int:
         raise ValueError(f"n_jobs must be a non-zero whole number or None, not {n_jobs!r}")
     if (n_jobs := n_jobs or configured_jobs()) > 0:
         return min(int(n_jobs), 1024)
-    from joblib import cpu_count
-
-    cores = cpu_count()
+    affinity = getattr(os, "sched_getaffinity", lambda _: ())  # macOS has none
+    cores = _core_count(len(affinity(0)))
     with suppress(KeyError, ValueError):
         cores = min(cores, int(os.environ["OMP_NUM_THREADS"]))
     return max(1, cores + 1 + int(n_jobs))
+
+
+@cache
+def _core_count(n_allowed: int) -> int:
+    """joblib reads files to find the quota, so it is asked again only if the affinity changes."""
+    from joblib import cpu_count
+
+    return cpu_count()
 
 
 def configured_jobs() -> int:
@@ -59,6 +68,14 @@ def _cgroup_limits(root: Path) -> Iterator[int]:
         for folder in (own, *own.parents):
             with suppress(OSError, ValueError):  # not visible in a container, or "max"
                 yield int((mount / folder / name).read_text())
+
+
+def temporary_room() -> float:
+    """The bytes that temporary files may take: a quarter of the free disk, or of the memory.
+
+    The temporary folder may itself lie in memory.
+    """
+    return min(shutil.disk_usage(gettempdir()).free, _memory_limit()) / 4
 
 
 def require_memory(n_bytes: float, work: str, remedy: str) -> None:

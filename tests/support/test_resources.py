@@ -1,5 +1,6 @@
 import resource
 import threading
+from functools import cache
 
 import joblib
 import pytest
@@ -12,6 +13,7 @@ from dtcore.support.resources import thread_count
 def test_threads_follow_joblib(monkeypatch):
     monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
     monkeypatch.setattr(joblib, "cpu_count", lambda: 6)  # as under a quota
+    monkeypatch.setattr(resources, "_core_count", cache(resources._core_count.__wrapped__))
     assert [thread_count(n) for n in (None, -1, -2, 9)] == [6, 6, 5, 9]
     with joblib.parallel_config(n_jobs=2):
         assert [thread_count(n) for n in (None, -1, 3)] == [2, 6, 3]

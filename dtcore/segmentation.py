@@ -18,7 +18,7 @@ from dtcore.features.scoring import PatchScorer, scored_blocks
 from dtcore.support.checks import Array, Seed, as_generator, check_int
 from dtcore.support.progress import progress_bar
 from dtcore.support.resources import require_memory, serial_blas
-from dtcore.video.patches import PatchExtractor
+from dtcore.video.patches import PatchExtractor, patch_blocks
 from dtcore.video.reader import VideoReader
 from dtcore.video.source import VideoLike, open_video, rereadable
 from dtcore.video.stream import FrameStream
@@ -111,7 +111,8 @@ def segment(
     configs = [ClipModelConfig.of(each, n_components, n_states, seed) for each in scales]
     with serial_blas, progress_bar("Segmenting", None, progress) as advance:
         with source.open(max_side=patches.max_side) as stream:
-            mixtures = learn_clip(configs, stream).mixtures
+            blocks = patch_blocks([config.scale for config in configs], stream)
+            mixtures = learn_clip(configs, blocks, stream.threads).mixtures
         longest = SETTINGS.longest_moving_patch if per_frame else SETTINGS.longest_patch
         scorers = [
             PatchScorer(

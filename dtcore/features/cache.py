@@ -2,6 +2,7 @@
 
 import hashlib
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 from zipfile import BadZipFile
@@ -11,6 +12,7 @@ import numpy as np
 import dtcore
 from dtcore.features.batch import ClipBatch
 from dtcore.features.reading import Header, ReadSpec
+from dtcore.features.store import file_key, remembered, stamps_of
 from dtcore.lds.mixture import Mixture
 from dtcore.lds.stack import Stack
 from dtcore.support.atomic import atomic_write
@@ -42,7 +44,7 @@ class Cache:
             spec.trim_bars,
             config,
         )
-        contents = batch.map(lambda s: (_stamps(s), s.digest()), "Hashing clips", in_process=True)
+        contents = batch.map(_content, "Hashing clips", in_process=True)
         for i, (stamps, digest) in contents.items():
             # The model's rate comes from the other clips, so it counts only where it has effect.
             fps = headers[i].fps
@@ -54,28 +56,29 @@ class Cache:
         """The clips that have a sound entry."""
         models = {}
         for i, (path, _) in self._entries.items():
-            with (
-                suppress(OSError, ValueError, EOFError, KeyError, BadZipFile),
-                path.open("rb") as f,
-            ):
-                entry = np.load(f)
-                peak, *present = entry["summary"]
-                mixtures = [
-                    _mixture(entry[f"scale{k}"]) if has else None for k, has in enumerate(present)
-                ]
-                models[i] = ClipModel(mixtures, float(peak))
+            with suppress(OSError, ValueError, EOFError, KeyError, BadZipFile):
+                models[i] = remembered(path, partial(_load, path))
         return models
 
     def write(self, index: int, model: ClipModel) -> None:
         if index not in self._entries:
             return
         path, stamps = self._entries[index]
-        if _stamps(self._sources[index]) != stamps:  # it changed while it was being read
+        if stamps_of(self._sources[index]) != stamps:  # it changed while it was being read
             return
         records = {f"scale{k}": _record(each) for k, each in enumerate(model.mixtures) if each}
         records["summary"] = np.array([model.peak, *map(bool, model.mixtures)])
         with atomic_write(path) as draft:
             np.savez(draft, **records)  # type: ignore[arg-type]
+        remembered(path, lambda: model)
+
+
+def _load(path: Path) -> ClipModel:
+    with path.open("rb") as file:
+        entry = np.load(file)
+        peak, *present = entry["summary"]
+        mixtures = [_mixture(entry[f"scale{k}"]) if has else None for k, has in enumerate(present)]
+    return ClipModel(mixtures, float(peak))
 
 
 def _record(mixture: Mixture) -> Array:
@@ -90,6 +93,5 @@ def _mixture(record: Array) -> Mixture:
     return Mixture.from_stack(Stack(*(record[name] for name in Stack._fields)), record["weights"])
 
 
-def _stamps(source: VideoSource) -> list[tuple[int, int]]:
-    """The size and the time of change of each of a clip's files."""
-    return [(stat.st_size, stat.st_ctime_ns) for stat in map(Path.stat, source.files())]
+def _content(source: VideoSource) -> tuple[object, str]:
+    return stamps_of(source), remembered(file_key(source, "digest"), source.digest)

@@ -1,6 +1,7 @@
 """A small mixture for each clip, learned alone: the first stage of all training."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Self
@@ -17,7 +18,6 @@ from dtcore.video.patch_block import PatchBlock
 from dtcore.video.patches import PatchBudget, PatchExtractor, Scale, patch_blocks
 from dtcore.video.reader import VideoReader
 from dtcore.video.source import VideoSource
-from dtcore.video.stream import FrameStream
 
 
 @dataclass(frozen=True)
@@ -59,6 +59,27 @@ class ClipModelConfig:
     def scale(self) -> Scale:
         return Scale(self.patches, self.budget)
 
+    def fit(self, Y: Array, rng: np.random.Generator, threads: int) -> Mixture:
+        """The mixture of a sample of patches, (N, T, m)."""
+        return self._by_em(Y, rng, threads, None, self.max_iter)
+
+    def _by_em(
+        self, Y: Array, rng: np.random.Generator, threads: int, init: Mixture | None, max_iter: int
+    ) -> Mixture:
+        return fit_mixture(
+            Y,
+            min(self.n_components, len(Y)),
+            self.n_states,
+            init,
+            max_iter,
+            noise="shared",
+            tol=self.tolerance,
+            floor=self.floor * float(Y.var(axis=1).mean()) or None,
+            n_jobs=threads,
+            random_state=rng,
+            progress=False,
+        ).mixture
+
 
 class PatchSample:
     """Up to `n_patches` patches, drawn evenly from blocks that are given one after another."""
@@ -79,31 +100,20 @@ class PatchSample:
         self._keys, self.patches = keys[best], np.concatenate([*old, new])
 
     def fit(self, threads: int) -> Mixture | None:
-        config, Y = self._config, self.patches
-        if Y is None or not len(Y):
-            return None
-        return fit_mixture(
-            Y,
-            min(config.n_components, len(Y)),
-            config.n_states,
-            noise="shared",
-            max_iter=config.max_iter,
-            tol=config.tolerance,
-            floor=config.floor * float(Y.var(axis=1).mean()) or None,
-            n_jobs=threads,
-            random_state=self._rng,
-            progress=False,
-        ).mixture
+        Y = self.patches
+        return None if Y is None or not len(Y) else self._config.fit(Y, self._rng, threads)
 
 
-def learn_clip(configs: Sequence[ClipModelConfig], stream: FrameStream) -> ClipModel:
+def learn_clip(
+    configs: Sequence[ClipModelConfig], patches: Iterable[list[PatchBlock]], threads: int
+) -> ClipModel:
     """A mixture for each scale, in one pass and in constant memory."""
     samples, peak = list(map(PatchSample, configs)), 0.0
-    for blocks in patch_blocks([config.scale for config in configs], stream):
+    for blocks in patches:
         peak = max(peak, blocks[0].peak)
         for sample, block in zip(samples, blocks, strict=True):
             sample.add(block)
-    return ClipModel([sample.fit(stream.threads) for sample in samples], peak)
+    return ClipModel([sample.fit(threads) for sample in samples], peak)
 
 
 def learn_clips(
@@ -116,12 +126,11 @@ def learn_clips(
     patches, is_training = configs[0].patches, spec is None
     reader = batch.options.reader or (spec.reader if spec else None)
     # Grey patches cost no more from colour frames, so files are then read in whatever they hold.
-    default_reader = VideoReader(gray=None) if patches.gray else None
-    headers = (
-        read_headers(batch, reader or default_reader) if is_training or batch.options.cache else {}
-    )
+    opener = reader or VideoReader()
+    opener = replace(opener, gray=None) if patches.gray and opener.gray == "auto" else opener
+    headers = read_headers(batch, opener) if is_training or batch.options.cache else {}
     spec = spec or replace(
-        ReadSpec.suiting(headers, reader, patches.max_side),
+        ReadSpec.suiting(headers, reader, patches.max_side).at_a_round_rate(headers),
         trim_bars=True,
         quick_color=patches.gray,
     )
@@ -145,8 +154,8 @@ def learn_clips(
 
 
 def _learn(spec: ReadSpec, configs: Sequence[ClipModelConfig], source: VideoSource) -> ClipModel:
-    with spec.open(source) as stream:
-        return learn_clip(configs, stream)
+    with closing(spec.patches(source, [config.scale for config in configs])) as patches:
+        return learn_clip(configs, patches, source.threads)
 
 
 def _find_a_patch(spec: ReadSpec, scale: Scale, source: VideoSource) -> None:

@@ -1,6 +1,8 @@
 """What `BagOfSystems` and `TextureFeatures` share: learning codebooks, and counting with them."""
 
 import os
+from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal, Self
 
@@ -12,8 +14,10 @@ from dtcore.features.batch import ClipBatch, RunOptions
 from dtcore.features.clip_models import ClipModelConfig, learn_clips
 from dtcore.features.estimator import VideoEstimator
 from dtcore.features.histograms import HistogramEncoder, ScaleTables
+from dtcore.features.lags import suits_lags
 from dtcore.features.reading import ReadSpec
 from dtcore.features.scoring import PatchScorer
+from dtcore.features.store import reading_once
 from dtcore.features.tables import Table
 from dtcore.lds.hem import reduce_mixture
 from dtcore.lds.mixture import Mixture
@@ -22,7 +26,6 @@ from dtcore.video.patches import PatchExtractor
 from dtcore.video.source import Videos
 
 _MOST_CODEWORDS = 96  # by default
-_HEM_STEPS = 5  # further ones still raise the likelihood, but not the accuracy
 
 
 @dataclass(eq=False, repr=False)
@@ -38,6 +41,8 @@ class CodebookFeatures(TransformerMixin, VideoEstimator):
     cache: str | os.PathLike[str] | None = field(default=None, kw_only=True)
 
     _square_root: ClassVar[bool]
+    _n_lags: ClassVar[int | None] = None
+    _hem_steps: ClassVar[int] = 5  # further ones still raise the likelihood, but not the accuracy
 
     def fit(self, videos: Videos, y: object = None) -> Self:
         """Learn the codebook.
@@ -128,14 +133,22 @@ class CodebookFeatures(TransformerMixin, VideoEstimator):
             ClipModelConfig.of(self.patches or self.default_patches(), n_components, n_states, seed)
         ]
 
+    def _codebook_configs(self, seed: Seed) -> Sequence[ClipModelConfig]:
+        """The same, where the clips' mixtures serve only to make a codebook."""
+        return self._clip_configs(seed)
+
     def _tables(self, n_codewords: int, color: bool, is_finest: bool) -> tuple[Table, ...]:
         raise NotImplementedError
 
     def _fit_batch(self, batch: ClipBatch, *, encode: bool = True) -> Array:
         """Fits under the batch's options. Gives the good clips' rows, if they are wanted."""
+        with reading_once() if encode or self.weighting == "tfidf" else nullcontext():
+            return self._learn_and_count(batch, encode)
+
+    def _learn_and_count(self, batch: ClipBatch, encode: bool) -> Array:
         check_choice(self.weighting, "weighting", ("tf", "tfidf"))
         check_choice(self.counts, "counts", ("soft", "hard"))
-        configs = self._clip_configs(batch.options.random_state)
+        configs = self._codebook_configs(batch.options.random_state)
         self._codebook_size(batch.n_clips * configs[0].n_components)  # to refuse it before the work
         spec, mixtures = learn_clips(batch, configs)
         batch.check(need_one=True)
@@ -165,13 +178,16 @@ class CodebookFeatures(TransformerMixin, VideoEstimator):
             base,
             min(size, len(base)),
             n_frames=config.patches.size[0],
-            max_iter=_HEM_STEPS,
+            max_iter=self._hem_steps,
             n_jobs=options.n_jobs,
             random_state=options.random_state,
             progress=options.progress,
         ).mixture
         inverse_temperature = 1.0 if self.counts == "soft" else np.inf
-        return PatchScorer(config.patches, codebook, config.budget, inverse_temperature)
+        n_lags = self._n_lags if suits_lags(config.patches, codebook.stack) else None
+        return PatchScorer(
+            config.patches, codebook, config.budget, inverse_temperature, False, n_lags
+        )
 
     def _codebook_size(self, n_components: int) -> int:
         if self.n_codewords is None:

@@ -1,7 +1,8 @@
 """What a fitted estimator needs of its features, whatever kind they are."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -9,13 +10,16 @@ import numpy as np
 from dtcore.features.batch import ClipBatch
 from dtcore.features.maps import PatchMaps
 from dtcore.features.reading import ReadSpec
-from dtcore.features.scoring import PatchScorer, ScoredPatches, scored_blocks
+from dtcore.features.scoring import PatchScorer, ScoredPatches
 from dtcore.support.checks import Array
+from dtcore.video.patch_block import PatchBlock
 from dtcore.video.source import VideoSource
-from dtcore.video.stream import FrameStream
 
 #: Given a clip's row, a head's scores (outputs,) and each column's term in them (columns, outputs).
 Explainer: TypeAlias = Callable[[Array], tuple[Array, Array]]
+#: For each scale and each of its tables, every patch's share of the rows, and of the columns times
+#: its weight.
+Shares: TypeAlias = list[list[tuple[Array, Array]]]
 
 
 class Blocks(NamedTuple):
@@ -57,29 +61,56 @@ class Encoder(ABC):
 
 
 class PatchEncoder(Encoder):
-    """An encoder that reduces the stream of scored patches."""
+    """An encoder whose rows come from sums over scored patches, which are kept in tables."""
 
     @property
     @abstractmethod
     def scorers(self) -> list[PatchScorer]:
         """One for each scale, finest first."""
 
-    @abstractmethod
-    def encode(self, source: VideoSource) -> Array:
-        """The row of one clip."""
-
     def encode_batch(self, batch: ClipBatch) -> Array:
         rows = batch.map(self.encode, "Scoring clips")
         batch.check()
         return np.array(list(rows.values()))
 
-    def blocks(self, stream: FrameStream) -> Iterator[list[ScoredPatches]]:
+    @abstractmethod
+    def shares(self, blocks: list[ScoredPatches]) -> Shares:
+        """What the patches add to the clip's sums."""
+
+    @abstractmethod
+    def row(self, sums: Array) -> Array:
+        """The row of one clip's sums, or a row for each of several."""
+
+    def encode(self, source: VideoSource) -> Array:
+        """The row of one clip."""
+        return self.row(self.counts(source))
+
+    def counts(self, source: VideoSource) -> Array:
+        """The sums of one clip."""
+        with closing(self.spec.patches(source, [each.scale for each in self.scorers])) as patches:
+            return np.asarray(
+                sum(summed(self.shares(each)) for each in self.scored(patches, source))
+            )
+
+    def scored(
+        self, patches: Iterable[list[PatchBlock]], source: VideoSource
+    ) -> Iterator[list[ScoredPatches]]:
+        """Scores a pass over a clip. At its end, a clip on another pixel scale is refused."""
         level = 0.0
-        for blocks in scored_blocks(self.scorers, stream):
-            level = max(level, blocks[0].patches.peak)
-            yield blocks
-        self.spec.check_scale(stream.name, level)
+        for blocks in patches:
+            level = max(level, blocks[0].peak)
+            yield [s.score(b, source.threads) for s, b in zip(self.scorers, blocks, strict=True)]
+        self.spec.check_scale(source.name, level)
 
     def describe(self) -> dict[str, Any]:
         textures, patches = self.scorers[0].textures.stack, self.scorers[0].patches
         return {"states": textures.n, "channels": textures.m, "patches": vars(patches)}
+
+
+def summed(shares: Shares, among: list[Array] | None = None) -> Array:
+    """The cells of all the tables in one vector. `among` picks some of each scale's patches."""
+    chosen: Any = among or [slice(None)] * len(shares)
+    pairs = zip(shares, chosen, strict=True)
+    return np.concatenate(
+        [(r[i].T @ c[i]).ravel() for scale, i in pairs for r, c in scale], dtype=float
+    )

@@ -7,12 +7,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from dtcore.features.encoder import Blocks, Explainer, PatchEncoder
+from dtcore.features.encoder import Blocks, Explainer, PatchEncoder, Shares, summed
 from dtcore.features.maps import PatchMaps, average_over_time
 from dtcore.features.reading import ReadSpec
 from dtcore.features.scoring import PatchScorer, ScoredPatches
 from dtcore.features.tables import CodewordTable, Table
 from dtcore.support.checks import Array
+from dtcore.video.patches import patch_blocks
 from dtcore.video.source import VideoSource
 from dtcore.video.timing import stretch_of
 
@@ -68,13 +69,6 @@ class HistogramEncoder(PatchEncoder):
             [s + t.cells_if_grey() for s, t in zip(starts, self.tables, strict=False)]
         )
 
-    def encode(self, source: VideoSource) -> Array:
-        return self.row(self.counts(source))
-
-    def counts(self, source: VideoSource) -> Array:
-        with self.spec.open(source) as stream:
-            return np.asarray(sum(self._count(self._shares(each)) for each in self.blocks(stream)))
-
     def row(self, counts: Array) -> Array:
         """The row of one clip's counts, or a row for each of several."""
         parts = []
@@ -125,11 +119,13 @@ class HistogramEncoder(PatchEncoder):
                     f"every must be at least a patch's step, {step:.3g} s, not {seconds}"
                 )
             current, counts = 0, np.zeros(sum(self.block_widths))
-            for blocks in self.blocks(stream):
-                shares, last = self._shares(blocks), blocks[0].patches.windows.times[-1]
+            for blocks in self.scored(
+                patch_blocks([s.scale for s in self.scorers], stream), source
+            ):
+                shares, last = self.shares(blocks), blocks[0].patches.windows.times[-1]
                 while True:
                     inside = [stretch_of(b.patches.times, seconds) == current for b in blocks]
-                    counts += self._count(shares, inside)
+                    counts += summed(shares, inside)
                     if current >= stretch_of(last, seconds):
                         break
                     yield self.row(counts) if counts.any() else None
@@ -165,18 +161,9 @@ class HistogramEncoder(PatchEncoder):
         for table, part in zip(self.tables, parts, strict=True):
             yield table, part.reshape(*cells.shape[:-1], *table.shape)
 
-    def _shares(self, blocks: list[ScoredPatches]) -> list[list[tuple[Array, Array]]]:
-        """For each scale and table, the patches' shares of the rows, and their weighted columns."""
+    def shares(self, blocks: list[ScoredPatches]) -> Shares:
         shares = []
         for scale, block in zip(self.scales, blocks, strict=True):
             weights = block.patches.weights.astype(np.float32)[:, None]
             shares.append([(r, weights * c) for r, c in scale.shares(block, self.spec.peak)])
         return shares
-
-    @staticmethod
-    def _count(shares: list[list[tuple[Array, Array]]], among: list[Array] | None = None) -> Array:
-        chosen: Any = among or [slice(None)] * len(shares)
-        pairs = zip(shares, chosen, strict=True)
-        return np.concatenate(
-            [(r[i].T @ c[i]).ravel() for scale, i in pairs for r, c in scale], dtype=float
-        )

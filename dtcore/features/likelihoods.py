@@ -9,7 +9,7 @@ from scipy.special import logsumexp
 
 from dtcore.features.batch import ClipBatch
 from dtcore.features.clip_models import ClipModelConfig, learn_clips
-from dtcore.features.encoder import Encoder, Explainer, PatchEncoder
+from dtcore.features.encoder import Encoder, Explainer, PatchEncoder, Shares
 from dtcore.features.maps import PatchMaps, average_over_time
 from dtcore.features.reading import ReadSpec
 from dtcore.features.scoring import PatchScorer, ScoredPatches
@@ -44,13 +44,14 @@ class TagLikelihoods(PatchEncoder):
     def scorers(self) -> list[PatchScorer]:
         return [self.scorer]
 
-    def encode(self, source: VideoSource) -> Array:
-        total, count = np.zeros(len(self.weights)), 0.0
-        with self.spec.open(source) as stream:
-            for (block,) in self.blocks(stream):
-                total += block.patches.weights @ self._by_tag(block)
-                count += block.patches.weights.sum()
-        return total / count
+    def shares(self, blocks: list[ScoredPatches]) -> Shares:
+        """The first sum is of the patches' weights, and the others of their weighted scores."""
+        (block,) = blocks
+        by_tag = np.c_[np.ones(len(block.patches)), self._by_tag(block)]
+        return [[(by_tag, block.patches.weights[:, None])]]
+
+    def row(self, sums: Array) -> Array:
+        return sums[..., 1:] / sums[..., :1]
 
     def locate(self, source: VideoSource, explain: Explainer) -> PatchMaps:
         with self.spec.open(source) as stream:

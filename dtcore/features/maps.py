@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.ndimage import gaussian_filter
+from scipy.ndimage import gaussian_filter1d
 
 from dtcore.features.scoring import PatchScorer, ScoredPatches, scored_blocks
 from dtcore.support.checks import Array
@@ -31,7 +31,12 @@ class PatchGrid:
     def blur(self, maps: Array, share: float) -> Array:
         """Smooths over the last two axes, by a Gaussian of `share` of the frame's size."""
         sigma = share * np.sqrt(np.prod(self._frame)) / self._step
-        return gaussian_filter(maps, sigma, truncate=3, axes=(-2, -1))
+        # As two products it is many times quicker than as a filter, whose kernel would be wide.
+        rows, columns = (
+            gaussian_filter1d(np.eye(length, dtype=maps.dtype), each, axis=0, truncate=3)
+            for length, each in zip(self.shape, sigma, strict=True)
+        )
+        return rows @ maps @ columns.T
 
     def to_pixels(self, maps: Array, shape: Sequence[int]) -> Array:
         """Interpolates (k, rows, columns) to the pixels of the frame, were it of `shape`."""

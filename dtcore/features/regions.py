@@ -5,25 +5,20 @@ any stretch of time are a sum.
 """
 
 from dataclasses import replace
-from typing import TypeAlias
 
 import numpy as np
 from scipy.sparse import csc_array
 
-from dtcore.features.histograms import HistogramEncoder
-from dtcore.features.likelihoods import TagLikelihoods
+from dtcore.features.encoder import PatchEncoder
 from dtcore.features.scoring import PatchScorer, ScoredPatches
 from dtcore.support.checks import Array
 from dtcore.video.patch_block import PatchBlock
-
-#: The encoders whose rows come from sums over patches.
-Additive: TypeAlias = HistogramEncoder | TagLikelihoods
 
 
 class CellCounter:
     """Sums the patches of an encoder in each cell of a grid of `side` by `side`."""
 
-    def __init__(self, encoder: Additive, side: int) -> None:
+    def __init__(self, encoder: PatchEncoder, side: int) -> None:
         self._encoder, self._side = encoder, side
 
     @property
@@ -37,25 +32,18 @@ class CellCounter:
     def count(self, blocks: list[ScoredPatches]) -> Array:
         """(side, side, sums). The first sum is the cell's motion, and `rows` takes them all."""
         encoder, finest = self._encoder, blocks[0].patches
-        if isinstance(encoder, HistogramEncoder):
-            shares = encoder._shares(blocks)
-        else:
-            by_tag = np.c_[np.ones(len(finest)), encoder._by_tag(blocks[0])]
-            shares = [[(by_tag, finest.weights[:, None])]]
         cells = [self._cells(block.patches) for block in blocks]
         # A patch was drawn, and is weighted, by a power of its motion. This is the rest of it.
         power = 1 - getattr(encoder.scorers[0].budget, "motion_power", 0)
         motion = finest.weights * (finest.motion / finest.level**2) ** power
         sums = [np.bincount(cells[0], motion, self._side**2).astype(np.float32)[:, None]]
-        for own, tables in zip(cells, shares, strict=True):
+        for own, tables in zip(cells, encoder.shares(blocks), strict=True):
             sums += [self._outer_products(own, rows, columns) for rows, columns in tables]
         return np.hstack(sums).reshape(self._side, self._side, -1)
 
     def rows(self, sums: Array) -> Array:
         """The encoder's row for each of (N, sums). Each must have some motion."""
-        if isinstance(self._encoder, HistogramEncoder):
-            return self._encoder.row(sums[:, 1:])
-        return sums[:, 2:] / sums[:, 1:2]
+        return self._encoder.row(sums[:, 1:])
 
     def _cells(self, patches: PatchBlock) -> Array:
         """The number of the cell in which each patch's middle lies."""

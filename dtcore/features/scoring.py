@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from dtcore._native import lds_core
+from dtcore.features.lags import LagForm
 from dtcore.lds.mixture import Mixture
 from dtcore.support.checks import Array
+from dtcore.support.lazy import lazy
+from dtcore.support.resources import serial_blas
 from dtcore.video.patch_block import PatchBlock
 from dtcore.video.patches import PatchBudget, PatchExtractor, Scale, patch_blocks
 from dtcore.video.stream import FrameStream
@@ -22,7 +24,7 @@ class ScoredPatches:
     scores: Array
     inverse_temperature: float
 
-    @cached_property
+    @lazy
     def responsibilities(self) -> Array:
         """Each patch shared among the textures, (N, K), in float32."""
         if self.inverse_temperature == np.inf:
@@ -43,6 +45,8 @@ class PatchScorer:
         likeliest texture.
     exact
         Whether scores far below a patch's best must be exact too, which costs time.
+    n_lags
+        If given, scores are approximated from the products of frames up to this far apart.
     """
 
     patches: PatchExtractor
@@ -50,6 +54,7 @@ class PatchScorer:
     budget: PatchBudget | None = None
     inverse_temperature: float = 1.0
     exact: bool = False
+    n_lags: int | None = None
 
     @property
     def scale(self) -> Scale:
@@ -61,14 +66,21 @@ class PatchScorer:
 
     def score(self, block: PatchBlock, threads: int) -> ScoredPatches:
         scores = np.empty((0, len(self.textures)))
-        if len(block):
+        if len(block) and self.n_lags:
+            scores = self._lag_form.scores(block)
+        elif len(block):
             scores = self.textures.scores(block.sequences, threads, contenders_only=not self.exact)
         return ScoredPatches(block, scores, self.inverse_temperature)
 
+    @lazy
+    def _lag_form(self) -> LagForm:
+        with serial_blas:
+            return LagForm.of(self.textures.stack, self.patches.size[0], self.n_lags or 0)
+
 
 def scored_blocks(
-    scorers: Sequence[PatchScorer], stream: FrameStream
+    scorers: Sequence[PatchScorer], stream: FrameStream, n_frames: int | None = None
 ) -> Iterator[list[ScoredPatches]]:
-    """A block for each scorer, in order of time and in constant memory. A block may be empty."""
-    for blocks in patch_blocks([scorer.scale for scorer in scorers], stream):
+    """`patch_blocks`, with a block for each scorer."""
+    for blocks in patch_blocks([scorer.scale for scorer in scorers], stream, n_frames):
         yield [s.score(block, stream.threads) for s, block in zip(scorers, blocks, strict=True)]

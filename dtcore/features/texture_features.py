@@ -16,6 +16,7 @@ from dtcore.features.descriptors import (
     Hue,
     HueOfChange,
 )
+from dtcore.features.quick_start import QuickConfig
 from dtcore.features.tables import CodewordTable, JointTable, Table
 from dtcore.support.checks import Seed, check_int
 from dtcore.video.patches import PatchBudget, PatchExtractor
@@ -28,7 +29,11 @@ class TextureSettings:
     Attributes
     ----------
     em_steps
-        For each clip's own mixture. HEM goes on from there.
+        For each clip's own mixture, where that needs EM. HEM goes on from there.
+    hem_steps
+        For each codebook. Further steps do not raise the likelihood of held-out patches.
+    n_lags
+        For scoring. With two, about 97% of a patch goes to the codewords that exact scores give it.
     mean_color
         A table at the finest scale. Colours differ from scene to scene, so it has a small share,
         and counts only if held-out clips bear it out.
@@ -36,9 +41,11 @@ class TextureSettings:
 
     max_side: int = 160
     contrast_floor: float = 1 / 256
-    fine_budget: PatchBudget = PatchBudget(first=160, half_life=8, least=40, motion_power=0.25)
-    coarse_budget: PatchBudget = PatchBudget(first=100, half_life=8, least=25, motion_power=0.25)
+    fine_budget: PatchBudget = PatchBudget(first=192, half_life=8, least=40, motion_power=0.25)
+    coarse_budget: PatchBudget = PatchBudget(first=120, half_life=8, least=25, motion_power=0.25)
     em_steps: int = 8
+    hem_steps: int = 1
+    n_lags: int = 2
     mean_color: JointTable = JointTable(
         (Hue("mean_blueness", BLUENESS, 7, spread=0.6),),
         (Hue("mean_redness", REDNESS, 7, spread=0.6),),
@@ -97,6 +104,8 @@ class TextureFeatures(CodebookFeatures):
     coarse_sides: Sequence[int] = field(default=(48, 20), kw_only=True)
 
     _square_root = True
+    _n_lags = SETTINGS.n_lags
+    _hem_steps = SETTINGS.hem_steps
 
     def default_patches(self) -> PatchExtractor:
         patches = replace(super().default_patches(), step=(4, 1, 1), max_side=SETTINGS.max_side)
@@ -110,6 +119,9 @@ class TextureFeatures(CodebookFeatures):
             patches = replace(config.patches, step=step, max_side=side)
             configs.append(replace(configs[0], patches=patches, budget=SETTINGS.coarse_budget))
         return configs
+
+    def _codebook_configs(self, seed: Seed) -> list[QuickConfig]:
+        return [QuickConfig(**vars(config)) for config in self._clip_configs(seed)]
 
     def _tables(self, n_codewords: int, color: bool, is_finest: bool) -> tuple[Table, ...]:
         sizes = Contrast("motion"), Contrast("detail")

@@ -11,8 +11,9 @@ from typing import TypeAlias
 
 import numpy as np
 
+from dtcore.features.encoder import PatchEncoder
 from dtcore.features.reading import ReadSpec
-from dtcore.features.regions import Additive, CellCounter
+from dtcore.features.regions import CellCounter
 from dtcore.features.scoring import scored_blocks
 from dtcore.monitoring.anomalies import AnomalyDetector
 from dtcore.monitoring.events import Label
@@ -69,7 +70,7 @@ def observer_of(model: Watchable) -> Observer:
             "watching needs a VideoAnnotator, a VideoClassifier or an AnomalyDetector, "
             f"not a {type(model).__name__}"
         )
-    return _Regions(model) if isinstance(model.encoder_, Additive) else _Clips(model)
+    return _Regions(model) if isinstance(model.encoder_, PatchEncoder) else _Clips(model)
 
 
 class _Anomalies(Observer):
@@ -111,14 +112,14 @@ class _Regions(_Recognition):
 
     def maps(self, stream: FrameStream) -> TimedMaps:
         encoder = self._model.encoder_
-        assert isinstance(encoder, Additive)
+        assert isinstance(encoder, PatchEncoder)
         counter = CellCounter(encoder, SETTINGS.grid if self.locates else 1)
         patches = encoder.scorers[0].patches
-        steps = _InSteps(stream, patches.step[0] * patches.time_factor)
+        step = _frames_in_a_step(stream, patches.step[0] * patches.time_factor)
         recent: deque[tuple[Array, Array]] = deque(maxlen=SETTINGS.n_steps)
         has_moved = False
         try:
-            for blocks in scored_blocks(counter.scorers, steps):
+            for blocks in scored_blocks(counter.scorers, stream, step):
                 if (level := blocks[0].patches.peak) > (self.spec.peak or np.inf):
                     self.spec.check_scale(stream.name, level)
                 has_moved |= len(blocks[0].patches) > 0
@@ -175,7 +176,7 @@ class _Clips(_Recognition):
     def maps(self, stream: FrameStream) -> TimedMaps:
         model = copy(self._model).set_params(progress=False, on_error="raise")
         recent: deque[FrameBlock] = deque(maxlen=SETTINGS.n_steps + 1)
-        for block in _InSteps(stream, 1).blocks(0):
+        for block in stream.blocks(_frames_in_a_step(stream, 1)):
             recent.append(block)
             if len(recent) < SETTINGS.n_steps:
                 continue
@@ -193,18 +194,9 @@ class _Clips(_Recognition):
             yield float(times.mean()), self._as_map(found)
 
 
-class _InSteps(FrameStream):
-    """Another stream, in blocks that last about a step and are a multiple of `stride` frames."""
-
-    def __init__(self, stream: FrameStream, stride: int) -> None:
-        vars(self).update(vars(stream))
-        self._stream = stream
-        self._length = stride * max(round(SETTINGS.step * stream.known_fps() / stride), 1)
-
-    def blocks(self, n_frames: int) -> Iterator[FrameBlock]:
-        for block in self._stream.blocks(self._length):
-            self.n_read = self._stream.n_read
-            yield block
+def _frames_in_a_step(stream: FrameStream, stride: int) -> int:
+    """The multiple of `stride` frames that lasts about a step."""
+    return stride * max(round(SETTINGS.step * stream.known_fps() / stride), 1)
 
 
 def _two_by_two(cells: Array) -> Array:

@@ -9,6 +9,7 @@ from sklearn.base import BaseEstimator
 from sklearn.model_selection import BaseCrossValidator
 
 from dtcore.features.batch import ClipBatch, RunOptions
+from dtcore.features.store import reading_once
 from dtcore.recognition.copies import join_copies
 from dtcore.recognition.cross_validation import CrossValidation, option_values, prepared
 from dtcore.recognition.folds import are_tags, encode_classes, encode_groups, encode_tags
@@ -21,6 +22,7 @@ from dtcore.video.source import Videos, rereadable, video_list
 
 
 @warning_once()
+@reading_once()
 def evaluate(
     estimator: BaseEstimator,
     videos: Videos,

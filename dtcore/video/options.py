@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from dtcore.support.checks import check_choice, check_float, check_int
 class ReadOptions:
     """The checked options of a `VideoReader`, which describes them."""
 
-    gray: bool | None = True
+    gray: bool | Literal["auto"] | None = "auto"
     size: tuple[int, int] | None = None
     crop: tuple[int, int, int, int] | None = None
     start: int = 0
@@ -23,7 +24,7 @@ class ReadOptions:
     series: int | str | None = None
 
     def __post_init__(self) -> None:
-        check_choice(self.gray, "gray", (True, False, None))
+        check_choice(self.gray, "gray", (True, False, None, "auto"))
         checked = vars(self)
         checked["start"] = check_int(self.start, "start", least=0)
         if self.stop is not None:

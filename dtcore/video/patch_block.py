@@ -1,14 +1,14 @@
 """Patches that are still inside their frames, and what can be measured of them."""
 
-from dataclasses import dataclass
-from functools import cached_property
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from dtcore._native import patches_core
 from dtcore.lds.sequences import Sequences
 from dtcore.support.checks import Array
+from dtcore.support.lazy import lazy
 from dtcore.video.windows import Windows
 
 
@@ -61,7 +61,7 @@ class PatchBlock:
         """The middle of each patch, in seconds."""
         return self.windows.times[self.corners[:, 0] // self.stride]
 
-    @property
+    @lazy
     def level(self) -> Array:
         """The level of each patch's window."""
         return self.levels[self.corners[:, 0] // self.stride]
@@ -71,20 +71,23 @@ class PatchBlock:
         """The highest level of a window that has patches."""
         return float(self.level.max(initial=0))
 
-    @cached_property
+    @lazy
+    def pixels(self) -> tuple[Array, Array]:
+        """The frames that `sequences` reads, and the patches' corners in them."""
+        return self.sequences.buffer, self.corners
+
+    @lazy
     def appearance(self) -> Appearance:
-        frames, white = self.sequences.buffer, self.windows.white
-        color, detail, flow = patches_core.measure_patches(frames, self.corners, self.size)
+        color, detail, flow = patches_core.measure_patches(*self.pixels, self.size)
+        white = self.windows.white
         return Appearance(color / white, detail / white**2, flow)
 
-    @cached_property
+    @lazy
     def rgb(self) -> Array:
         """Each patch's mean colour, (N, 3). That of a grey patch is the windows' at its middle."""
         if self.sequences.buffer.shape[3] == 3:
             return self.appearance.color
-        means = patches_core.measure_patches(
-            self.windows.frames, self._middles, (self.size[0], 1, 1)
-        )
+        means = patches_core.measure_patches(*self._middles, (self.size[0], 1, 1))
         return means[0] / self.windows.white
 
     def color_slopes(self, noise: float) -> Array:
@@ -92,11 +95,50 @@ class PatchBlock:
 
         `noise` is a share of the level.
         """
-        floors = noise * self.windows.white * self.level
-        return patches_core.color_slopes(self.windows.frames, self._middles, self.size[0], floors)
+        known = vars(self).setdefault("_slopes", {})
+        if noise not in known:
+            floors = noise * self.windows.white * self.level
+            known[noise] = patches_core.color_slopes(*self._middles, self.size[0], floors)
+        return known[noise]
 
-    @cached_property
-    def _middles(self) -> Array:
-        """The pixel of the windows' own frames that lies at the middle of each patch."""
+    def detached(self) -> Self:
+        """The same block without its frames, but with copies of the few pixels that it reads."""
+        pixels = _copied(*self.pixels, self.size)
+        block = replace(
+            self,
+            windows=replace(self.windows, frames=self.windows.frames[:0]),
+            sequences=replace(self.sequences, **patch_layout(*pixels, self.size)),
+        )
+        middles = _copied(*self._middles, (self.size[0], 1, 1))
+        vars(block).update(pixels=pixels, appearance=self.appearance, _middles=middles)
+        return block
+
+    @lazy
+    def _middles(self) -> tuple[Array, Array]:
+        """Frames in the windows' own colours, and the pixel of them at the middle of each patch."""
         scale = np.array([1, self.factor, self.factor])
-        return self.corners * scale + scale * (0, *self.size[1:]) // 2
+        return self.windows.frames, self.corners * scale + scale * (0, *self.size[1:]) // 2
+
+
+def patch_layout(frames: Array, corners: Array, size: tuple[int, int, int]) -> dict[str, Any]:
+    """The fields of `Sequences` that say where patches lie in C-ordered frames."""
+    (_, height, width, depth), (length, rows, columns) = frames.shape, size
+    pixel = depth * frames.itemsize  # strides are in bytes
+    row, frame = width * pixel, height * width * pixel
+    channels = [
+        y * row + x for y in range(rows) for x in range(0, columns * pixel, frames.itemsize)
+    ]
+    return {
+        "buffer": frames,
+        "offsets": corners @ (frame, row, pixel),
+        "lengths": np.full(len(corners), length),
+        "channels": np.array(channels),
+        "frame_stride": frame,
+    }
+
+
+def _copied(frames: Array, corners: Array, size: tuple[int, int, int]) -> tuple[Array, Array]:
+    """Frames that show only these patches, one after another, and their corners in those."""
+    places = np.zeros_like(corners)
+    places[:, 0] = np.arange(0, len(corners) * size[0], size[0])
+    return patches_core.copy_patches(frames, corners, size), places

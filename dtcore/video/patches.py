@@ -15,7 +15,7 @@ from dtcore._native import patches_core
 from dtcore.lds.sequences import Sequences
 from dtcore.support.checks import Array, check_choice, check_float, check_int
 from dtcore.support.resources import require_memory
-from dtcore.video.patch_block import PatchBlock
+from dtcore.video.patch_block import PatchBlock, patch_layout
 from dtcore.video.source import VideoLike, open_video
 from dtcore.video.stream import FrameStream
 from dtcore.video.windows import Windower, Windows
@@ -170,10 +170,13 @@ class Scale(NamedTuple):
         return max(min(wanted, height // rows, width // columns), 1)
 
 
-def patch_blocks(scales: Sequence[Scale], stream: FrameStream) -> Iterator[list[PatchBlock]]:
+def patch_blocks(
+    scales: Sequence[Scale], stream: FrameStream, n_frames: int | None = None
+) -> Iterator[list[PatchBlock]]:
     """A block for each scale, in order of time and in constant memory.
 
-    A block may be empty. A video that has no patch at the first scale is refused.
+    A block may be empty. A video that has no patch at the first scale is refused. `n_frames` are
+    read at a time: by default many, which is quickest, but keeps a live stream's answers waiting.
     """
     (length, rows, columns), (stride, down, across) = scales[0].patches.size, scales[0].patches.step
     height, width = stream.frame_shape[:2]
@@ -183,11 +186,11 @@ def patch_blocks(scales: Sequence[Scale], stream: FrameStream) -> Iterator[list[
             "use a smaller patch size, or shrink the frames less"
         )
     per_window = min(height * width / (down * across), (scales[0].budget or _EVERY_PATCH).first)
-    n_frames = min(stride * (_BLOCK_PATCHES // per_window or 1), _BLOCK_FRAMES)
-    n_frames = min(n_frames, _BLOCK_VALUES // math.prod(stream.frame_shape) or 1)
+    many = min(stride * (_BLOCK_PATCHES // per_window or 1), _BLOCK_FRAMES)
+    many = min(many, _BLOCK_VALUES // math.prod(stream.frame_shape) or 1)
     timings = [(p.size[0], p.step[0], p.time_factor) for p, _ in scales]
     windowers, found = {timing: Windower(*timing, stream.white) for timing in timings}, False
-    for frames in stream.blocks(int(n_frames)):
+    for frames in stream.blocks(n_frames or int(many)):
         windows = {timing: windower.feed(frames) for timing, windower in windowers.items()}
         if any(len(each.times) for each in windows.values()):
             blocks = list(map(cut_patches, scales, map(windows.__getitem__, timings)))
@@ -210,9 +213,9 @@ _EVERY_PATCH = PatchBudget(first=np.inf, half_life=1, least=np.inf)
 def cut_patches(scale: Scale, windows: Windows) -> PatchBlock:
     """The patches of some windows, at one scale."""
     patches, budget = scale.patches, scale.budget or _EVERY_PATCH
-    frames, white, factor = windows.frames, windows.white, scale.factor(windows.frames.shape[1:])
-    if factor > 1 or (patches.gray and frames.shape[3] == 3):
-        frames = patches_core.shrink_frames(frames, factor, patches.gray)
+    frames, white = windows.grey if patches.gray else windows.frames, windows.white
+    if (factor := scale.factor(frames.shape[1:])) > 1:
+        frames = patches_core.shrink_frames(frames, factor, False)
     corners, motion, weights, levels = patches_core.select_patches(
         frames,
         patches.size,
@@ -225,19 +228,11 @@ def cut_patches(scale: Scale, windows: Windows) -> PatchBlock:
         budget.of_windows(windows.first + np.arange(len(windows.times))),
         windows.first + (patches.max_side or 0),  # scales that see the same frames draw apart
     )
-    (length, rows, columns), stride = patches.size, patches.step[0]
+    stride = patches.step[0]
     levels = np.where(levels > 0, levels / white, 1)
     floors = patches.contrast_floor * levels[corners[:, 0] // stride]
-    strides = np.cumprod((frames.itemsize, *frames.shape[:0:-1]))[::-1]  # in bytes
-    channels = (
-        np.arange(rows)[:, None] * strides[1] + np.arange(columns * frames.shape[3]) * strides[3]
-    )
     sequences = Sequences(
-        buffer=frames,
-        offsets=corners @ strides[:3],
-        lengths=np.full(len(corners), length),
-        channels=channels.ravel(),
-        frame_stride=int(strides[0]),
+        **patch_layout(frames, corners, patches.size),
         scale=1 / white,
         center=patches.normalize is not None,
         contrast_floors=floors if patches.normalize == "contrast" else None,

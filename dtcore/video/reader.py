@@ -16,8 +16,9 @@ class VideoReader(ReadOptions):
 
     Parameters
     ----------
-    gray : bool or None, default=True
-        True gives (H, W) frames, False (H, W, 3), and None whichever the file stores.
+    gray : bool, None or "auto", default="auto"
+        True gives (H, W) frames, False (H, W, 3), and None whichever the file stores. "auto" is
+        grey, except for `TextureFeatures`, which use colour just as they do without a reader.
     size : (height, width), optional
         The size to scale to, in pixels. Shrinking averages over areas.
     crop : (top, left, height, width), optional

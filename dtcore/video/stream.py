@@ -153,7 +153,12 @@ class FrameStream:
                 yield FrameBlock(frames[t : t + n_frames], times[t : t + n_frames])
             return
         raw_frames = self._raw_frames()
-        while len((block := self._gather(islice(raw_frames, n_frames), n_frames)).times):
+        while True:
+            # An array that is far too large gets fresh pages from the system, which is slow.
+            left = (self.n_frames or 0) - self.n_read
+            expected = min(n_frames, left + 2) if left >= 0 and self.n_frames else n_frames
+            if not len((block := self._gather(islice(raw_frames, n_frames), expected)).times):
+                return
             yield block
 
     def read(self) -> Video:

@@ -1,21 +1,30 @@
 """Gathering blocks of frames into windows: runs of consecutive frames that patches share."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
+from dtcore._native import patches_core
 from dtcore.lds.sequences import readable
 from dtcore.support.checks import Array
+from dtcore.support.lazy import lazy
 from dtcore.video.stream import FrameBlock
 
 
-class Windows(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Windows:
     """A stretch of a video that holds some whole windows, or none."""
 
     frames: Array  # (T, H, W, 1 or 3), in a dtype that the core reads
     white: float
     first: int  # the number of the first window within the video
     times: Array  # the middle of each window, in seconds
+
+    @lazy
+    def grey(self) -> Array:
+        """`frames` with one channel. Every scale shrinks these."""
+        is_grey = self.frames.shape[3] == 1
+        return self.frames if is_grey else patches_core.shrink_frames(self.frames, 1, True)
 
 
 class Windower:

@@ -20,13 +20,13 @@ from dtcore.features import clip_models
 @pytest.fixture
 def learned(monkeypatch):
     """The names of the clips that get learned."""
-    names, learn = [], clip_models.learn_clip
+    names, learn = [], clip_models._learn
 
-    def spy(config, stream):
-        names.append(stream.name)
-        return learn(config, stream)
+    def spy(spec, configs, source):
+        names.append(source.name)
+        return learn(spec, configs, source)
 
-    monkeypatch.setattr(clip_models, "learn_clip", spy)
+    monkeypatch.setattr(clip_models, "_learn", spy)
     return names
 
 
@@ -87,10 +87,10 @@ def test_a_clip_that_fails_late_loses_no_work(files, train, learned, tmp_path):
 def test_a_file_that_changes_while_it_is_learned_is_not_kept(files, monkeypatch, tmp_path):
     learn = clip_models.learn_clip
 
-    def learn_and_change(config, stream):
+    def learn_and_change(*arguments):
         with files[0].open("ab") as file:
             file.write(bytes(1))
-        return learn(config, stream)
+        return learn(*arguments)
 
     monkeypatch.setattr(clip_models, "learn_clip", learn_and_change)
     codebook(files[:3], tmp_path / "cache", n_jobs=1)

@@ -88,9 +88,26 @@ def test_colour_is_used_when_the_files_have_it(tmp_path):
     labels = list(tints) * 4
     model = VideoClassifier(random_state=0).fit(paths[:4], labels[:4])
     assert model.score(paths[4:], labels[4:]) == 1
-    assert not VideoClassifier(reader=VideoReader()).fit(paths[:4], labels[:4]).read_spec.color
+    for reader, color in ((VideoReader(gray=True), False), (VideoReader(crop=(1, 1, 9, 9)), True)):
+        assert VideoClassifier(reader=reader).fit(paths[:4], labels[:4]).read_spec.color == color
     for reader, n_channels in ((None, 9), (VideoReader(gray=False), 27)):
         assert BagOfSystems(n_states=7, reader=reader).fit(paths).codebook_.stack.m == n_channels
+
+
+@pytest.mark.parametrize(
+    ("rates", "expected"),
+    [
+        ([21] * 4 + [30] * 16, 20),
+        ([18] * 3 + [20] * 3 + [30] * 18, 20),
+        ([18] * 6 + [30] * 14, 18),  # too many would repeat frames
+        ([21] * 15 + [30] * 5, 21),  # most clips can be read as they are
+        ([7] * 8 + [12] * 12, 7),
+        ([1] * 8 + [2] * 12, 1),
+    ],
+)
+def test_mixed_cameras_get_a_round_rate_if_that_harms_few(train, rates, expected):
+    clips = [Video(train[0][0][:, :4, :4].repeat(3, axis=0), fps=fps) for fps in rates]
+    assert BagOfSystems(1, 1, 1).fit(clips).read_spec.fps == expected
 
 
 @pytest.mark.parametrize("strides", [(6, 3), (6, 5), (12, 4)])

@@ -142,11 +142,11 @@ def test_unsuitable_features(model, message, train):
         model.fit(*train)
 
 
-def test_a_fit_opens_each_file_three_times_and_a_prediction_once(files, train, monkeypatch):
+def test_a_fit_opens_each_file_twice_and_a_prediction_once(files, train, monkeypatch):
     opened, open_file = [], av.open
     monkeypatch.setattr(av, "open", lambda *a, **k: opened.append(a[0]) or open_file(*a, **k))
     model = VideoClassifier().fit(files, train[1])
-    assert len(opened) == 3 * len(files)
+    assert len(opened) == 2 * len(files)
     model.predict(files)
     assert len(opened) == 4 * len(files)
 

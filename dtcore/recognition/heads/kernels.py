@@ -5,7 +5,6 @@ All but the first are those of Table 3 of the HEM paper, for the square roots of
 
 import numpy as np
 from scipy.spatial.distance import cdist
-from sklearn.metrics.pairwise import additive_chi2_kernel
 
 from dtcore.support.checks import Array
 
@@ -24,6 +23,8 @@ def square_root_distance(X: Array, Y: Array) -> Array:
 
 def chi_square_distance(X: Array, Y: Array) -> Array:
     """`sum (x - y)^2 / (x + y) / 2` of the histograms, in which 0 / 0 is 0."""
+    from sklearn.metrics.pairwise import additive_chi2_kernel  # slow to import, and rarely needed
+
     return -0.5 * additive_chi2_kernel(X**2, Y**2)
 
 

@@ -7,7 +7,6 @@ from itertools import combinations
 
 import numpy as np
 from sklearn import config_context
-from sklearn.svm import SVC
 
 from dtcore.recognition.heads import kernels
 from dtcore.recognition.heads.head import Candidate, Examples, Head, Trained, best_of
@@ -52,6 +51,8 @@ class SupportVectors:
 
 
 def train_svm(kernel: str, examples: Examples) -> Trained:
+    from sklearn.svm import SVC  # here, since it is slow to import and predictions do without it
+
     X, y = examples.points, examples.labels
 
     def fit(

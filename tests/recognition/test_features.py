@@ -148,7 +148,7 @@ def test_a_fit_opens_each_file_twice_and_a_prediction_once(files, train, monkeyp
     model = VideoClassifier().fit(files, train[1])
     assert len(opened) == 2 * len(files)
     model.predict(files)
-    assert len(opened) == 4 * len(files)
+    assert len(opened) == 3 * len(files)
 
 
 def test_iterators_of_frames_are_videos(classifier, train, unseen):

@@ -102,11 +102,13 @@ struct Boxes {
   }
 };
 
-void raise_to(double power, Map& values) {
+// Calls `work` with a function that raises a number to `power`.
+template <class Work>
+void with_power(double power, Work work) {
   if (power == 0.25) {  // the usual power, for which std::pow is many times slower
-    for (double& value : values) value = std::sqrt(std::sqrt(static_cast<float>(value)));
+    work([](float value) { return std::sqrt(std::sqrt(value)); });
   } else {
-    for (double& value : values) value = power == 0 ? 1 : std::pow(value, power);
+    work([=](double value) { return power == 0 ? 1 : std::pow(value, power); });
   }
 }
 
@@ -143,9 +145,12 @@ Selection select_patches(const Frames<Pixel>& frames, const SelectionRule& rule,
         rule.min_motion >= 0 ? rule.min_motion : std::nextafter(relative_limit, INFINITY);
     const double unit = level > 0 ? 1 / level : 0;
     mass.resize(count);
-    for (Index i = 0; i < count; ++i) mass[i] = motion[i] * unit * unit + kLeastMotion;
-    raise_to(rule.motion_power, mass);
-    for (Index i = 0; i < count; ++i) mass[i] = tested[i] >= limit ? mass[i] : 0;
+    with_power(rule.motion_power, [&](auto raised) {
+      for (Index i = 0; i < count; ++i) {
+        const double own = raised(motion[i] * unit * unit + kLeastMotion);
+        mass[i] = tested[i] >= limit ? own : 0;
+      }
+    });
 
     // Patches of at least `each` are always taken. The others are laid end to end by mass, and one
     // is drawn from each stretch of that length, at a point that moves by the golden ratio.

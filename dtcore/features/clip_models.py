@@ -61,10 +61,17 @@ class ClipModelConfig:
 
     def fit(self, Y: Array, rng: np.random.Generator, threads: int) -> Mixture:
         """The mixture of a sample of patches, (N, T, m)."""
-        return self._by_em(Y, rng, threads, None, self.max_iter)
+        floor = self.floor * float(Y.var(axis=1).mean())
+        return self._by_em(Y, floor, None, self.max_iter, rng, threads)
 
     def _by_em(
-        self, Y: Array, rng: np.random.Generator, threads: int, init: Mixture | None, max_iter: int
+        self,
+        Y: Array,
+        floor: float,
+        init: Mixture | None,
+        max_iter: int,
+        rng: np.random.Generator,
+        threads: int,
     ) -> Mixture:
         return fit_mixture(
             Y,
@@ -74,7 +81,7 @@ class ClipModelConfig:
             max_iter,
             noise="shared",
             tol=self.tolerance,
-            floor=self.floor * float(Y.var(axis=1).mean()) or None,
+            floor=floor or None,
             n_jobs=threads,
             random_state=rng,
             progress=False,

@@ -34,9 +34,9 @@ class Descriptor(Protocol):
         """One for each patch, from 0 to 1. `level` counts as full brightness."""
 
 
-def soft_bins(values: Sequence[Array], descriptors: Sequence[Descriptor], joint: bool) -> Array:
+def soft_bins(values: Array, descriptors: Sequence[Descriptor], joint: bool) -> Array:
     """Each patch's share of the descriptors' bins: side by side, or of their every combination."""
-    return patches_core.soft_bins(np.array(values), [each.n_bins for each in descriptors], joint)
+    return patches_core.soft_bins(values, [each.n_bins for each in descriptors], joint)
 
 
 @dataclass(frozen=True)
@@ -78,7 +78,7 @@ class Brightness:
     weight: float = 1.0
 
     def values(self, patches: PatchBlock, level: Array | float) -> Array:
-        return patches.appearance.color.mean(axis=1) / level
+        return _channel_mean(patches.appearance.color) / level
 
 
 @dataclass(frozen=True)
@@ -110,7 +110,7 @@ class Hue:
 
     def values(self, patches: PatchBlock, level: Array | float) -> Array:
         color = patches.rgb
-        brightness = np.maximum(np.abs(color.mean(axis=1)), self.darkest * level)
+        brightness = np.maximum(np.abs(_channel_mean(color)), self.darkest * level)
         return 0.5 + color @ self.mix / (2 * self.spread * brightness)
 
 
@@ -130,3 +130,8 @@ class HueOfChange:
 
     def values(self, patches: PatchBlock, level: Array | float) -> Array:
         return 0.5 + patches.color_slopes(self.noise) @ self.mix / (2 * self.spread)
+
+
+def _channel_mean(color: Array) -> Array:
+    """`mean(axis=1)`, which is slow along so short an axis."""
+    return sum(color.T[1:], color.T[0]) / color.shape[1]

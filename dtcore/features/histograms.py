@@ -2,17 +2,20 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import accumulate
 from math import prod
 from typing import Any, Self
 
 import numpy as np
 
+from dtcore.features.descriptors import Descriptor
 from dtcore.features.encoder import Blocks, Explainer, PatchEncoder, Shares, summed
 from dtcore.features.maps import PatchMaps, average_over_time
 from dtcore.features.reading import ReadSpec
 from dtcore.features.scoring import PatchScorer, ScoredPatches
 from dtcore.features.tables import CodewordTable, Table
 from dtcore.support.checks import Array
+from dtcore.support.lazy import lazy
 from dtcore.video.patches import patch_blocks
 from dtcore.video.source import VideoSource
 from dtcore.video.timing import stretch_of
@@ -28,9 +31,15 @@ class ScaleTables:
     def shares(self, block: ScoredPatches, peak: float | None) -> list[tuple[Array, Array]]:
         """Each patch's share of the rows and of the columns of each table."""
         level = peak or block.patches.level
-        descriptors = {each for table in self.tables for each in table.descriptors}
-        values = {each: each.values(block.patches, level) for each in descriptors}
-        return [table.shares(block, values) for table in self.tables]
+        descriptors, places = self._descriptors
+        values = np.array([each.values(block.patches, level) for each in descriptors])
+        return [t.shares(block, values[own]) for t, own in zip(self.tables, places, strict=True)]
+
+    @lazy
+    def _descriptors(self) -> tuple[list[Descriptor], list[list[int]]]:
+        """Each descriptor once, and the places of each table's own among them."""
+        every = list(dict.fromkeys(each for table in self.tables for each in table.descriptors))
+        return every, [list(map(every.index, table.descriptors)) for table in self.tables]
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +62,7 @@ class HistogramEncoder(PatchEncoder):
     def tables(self) -> list[Table]:
         return [table for scale in self.scales for table in scale.tables]
 
-    @property
+    @lazy
     def block_widths(self) -> tuple[int, ...]:
         return tuple(prod(table.shape) for table in self.tables)
 
@@ -157,9 +166,10 @@ class HistogramEncoder(PatchEncoder):
 
     def _by_table(self, cells: Array) -> Iterator[tuple[Table, Array]]:
         """Each table, with its part of the last axis of `cells` in its own shape."""
-        parts = np.split(cells, np.cumsum(self.block_widths)[:-1], axis=-1)
-        for table, part in zip(self.tables, parts, strict=True):
-            yield table, part.reshape(*cells.shape[:-1], *table.shape)
+        for table, width, end in zip(
+            self.tables, self.block_widths, accumulate(self.block_widths), strict=True
+        ):
+            yield table, cells[..., end - width : end].reshape(*cells.shape[:-1], *table.shape)
 
     def shares(self, blocks: list[ScoredPatches]) -> Shares:
         shares = []

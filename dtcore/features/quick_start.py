@@ -45,7 +45,7 @@ class QuickConfig(ClipModelConfig):
         least = max(int(self.least_share * N / K), 1)
         sizes, moments = patches_core.group_patches(Y, K, self.n_rounds, least, floor)
         start = Mixture.from_stack(textures_of(moments, self.n_states, floor), sizes)
-        found = self._by_em(Y, rng, threads, start, self.n_steps)
+        found = self._by_em(Y, floor, start, self.n_steps, rng, threads)
         # A patch is about as likely as its negative, so the means that EM finds are mostly chance.
         stack = found.stack._replace(mu=start.stack.mu, mean=start.stack.mean)
         return Mixture.from_stack(stack, found.weights)

@@ -2,7 +2,8 @@
 
 Each patch has a share of a table's rows and a share of its columns, and adds their outer product.
 Counts thus add up over patches, so those of any stretch or place cost nothing more. A table's
-`weight` is its share of a clip's histogram, relative to the other tables.
+`weight` is its share of a clip's histogram, relative to the other tables. Its `shares` takes the
+values of its descriptors, (descriptors, patches).
 """
 
 from dataclasses import dataclass
@@ -15,9 +16,7 @@ import numpy as np
 from dtcore.features.descriptors import Descriptor, Hue, HueOfChange, soft_bins
 from dtcore.features.scoring import ScoredPatches
 from dtcore.support.checks import Array
-
-#: What each descriptor gives for each patch of a block.
-Values: TypeAlias = dict[Descriptor, Array]
+from dtcore.support.lazy import lazy
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,17 +27,19 @@ class CodewordTable:
     idf: Array
     weight: float = 1.0
 
-    @property
+    @lazy
     def shape(self) -> tuple[int, int]:
         return len(self.idf), sum(each.n_bins for each in self.descriptors)
 
-    def shares(self, block: ScoredPatches, values: Values) -> tuple[Array, Array]:
-        columns = soft_bins([values[each] for each in self.descriptors], self.descriptors, False)
-        return block.responsibilities, columns
+    def shares(self, block: ScoredPatches, values: Array) -> tuple[Array, Array]:
+        return block.responsibilities, soft_bins(values, self.descriptors, False)
 
     def weighted(self, counts: Array) -> Array:
-        weights = [each.weight for each in self.descriptors for _ in range(each.n_bins)]
-        return counts * np.outer(self.idf, weights).astype(np.result_type(counts, np.float32))
+        return counts * self._weights.astype(np.result_type(counts, np.float32), copy=False)
+
+    @lazy
+    def _weights(self) -> Array:
+        return np.outer(self.idf, [d.weight for d in self.descriptors for _ in range(d.n_bins)])
 
     def cells_if_grey(self) -> Array:
         """For each cell, the one that its count would be in if the clip had no colour."""
@@ -65,16 +66,13 @@ class JointTable:
     def descriptors(self) -> tuple[Descriptor, ...]:
         return (*self.rows, *self.columns)
 
-    @property
+    @lazy
     def shape(self) -> tuple[int, int]:
         return prod(each.n_bins for each in self.rows), prod(each.n_bins for each in self.columns)
 
-    def shares(self, block: ScoredPatches, values: Values) -> tuple[Array, Array]:
-        rows, columns = (
-            soft_bins([values[each] for each in side], side, True)
-            for side in (self.rows, self.columns)
-        )
-        return rows, columns
+    def shares(self, block: ScoredPatches, values: Array) -> tuple[Array, Array]:
+        n = len(self.rows)
+        return soft_bins(values[:n], self.rows, True), soft_bins(values[n:], self.columns, True)
 
     def weighted(self, counts: Array) -> Array:
         return counts

@@ -80,7 +80,7 @@ def _levels(frame: Array) -> Array | None:
     means = [line.mean(dtype=float) for line in borders]
     black = min(max(means[:2]), max(means[2:]))
     step = 1 + min(frame.shape) // 64
-    sample = np.sort(frame[::step, ::step], axis=None)
+    sample = np.sort(frame[::step, ::step], axis=None, kind="stable")  # by radix, for bytes
     darkest, brightest = float(sample[sample.size // 20]), float(sample[-1 - sample.size // 100])
     if brightest <= black or black - darkest > BARS.flatness * (brightest - black):
         return None

@@ -1,6 +1,7 @@
 """Patches that are still inside their frames, and what can be measured of them."""
 
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -116,8 +117,12 @@ class PatchBlock:
     @lazy
     def _middles(self) -> tuple[Array, Array]:
         """Frames in the windows' own colours, and the pixel of them at the middle of each patch."""
-        scale = np.array([1, self.factor, self.factor])
-        return self.windows.frames, self.corners * scale + scale * (0, *self.size[1:]) // 2
+        middles = self.corners.copy()
+        for axis in (1, 2):  # NumPy is slow along an axis of three
+            middles[:, axis] = (
+                self.factor * self.corners[:, axis] + self.factor * self.size[axis] // 2
+            )
+        return self.windows.frames, middles
 
 
 def patch_layout(frames: Array, corners: Array, size: tuple[int, int, int]) -> dict[str, Any]:
@@ -125,16 +130,18 @@ def patch_layout(frames: Array, corners: Array, size: tuple[int, int, int]) -> d
     (_, height, width, depth), (length, rows, columns) = frames.shape, size
     pixel = depth * frames.itemsize  # strides are in bytes
     row, frame = width * pixel, height * width * pixel
-    channels = [
-        y * row + x for y in range(rows) for x in range(0, columns * pixel, frames.itemsize)
-    ]
     return {
         "buffer": frames,
         "offsets": corners @ (frame, row, pixel),
         "lengths": np.full(len(corners), length),
-        "channels": np.array(channels),
+        "channels": _channels(rows, row, columns * pixel, frames.itemsize),
         "frame_stride": frame,
     }
+
+
+@lru_cache(maxsize=64)
+def _channels(n_rows: int, row_stride: int, width: int, itemsize: int) -> Array:
+    return np.add.outer(row_stride * np.arange(n_rows), np.arange(0, width, itemsize)).ravel()
 
 
 def _copied(frames: Array, corners: Array, size: tuple[int, int, int]) -> tuple[Array, Array]:

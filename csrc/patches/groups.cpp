@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "support/matrix.hpp"
+#include "support/tile.hpp"
 
 namespace dtcore {
 namespace {
@@ -42,11 +43,13 @@ class Moments {
     for (Index f = 0; f < width; ++f) sums[f] += sign * of(patch)[f][patch % W];
   }
 
-  // The weighted sum of the moments of W patches from `first`.
-  Lanes dot(Index first, const float* weights) const {
-    Lanes total{};
-    for (Index f = 0; f < width; ++f) total += weights[f] * of(first)[f];
-    return total;
+  // Writes each patch's weighted sum of its moments for each of K rows of weights, (count / W, K).
+  void weigh(const float* weights, Index K, Lanes* out) const {
+    product(
+        K, static_cast<Index>(values_.size()) / width, width,
+        [&](Index k, Index f) DTCORE_LAMBDA { return weights[k * width + f]; },
+        [&](Index f, Index j) DTCORE_LAMBDA { return values_[j * width + f]; },
+        [&](Index k, Index j, Lanes sum) DTCORE_LAMBDA { out[j * K + k] = sum; });
   }
 
   const Index width;
@@ -130,16 +133,18 @@ void group_patches(const float* patches, Index count, Index length, Index m,
   for (Index patch = 0; patch < count; ++patch) add(patch, 1);
 
   std::vector<float> weights(K * width), constants(K);
+  std::vector<Lanes> traces(ceil_div(count, W) * K);
   for (Index round = 0; round < rule.n_rounds; ++round) {
     for (Index k = 0; k < K; ++k) {
       constants[k] =
           regress(mean_of(&sums[k * width], sizes[k], m), rule.floor, &weights[k * width]) -
           2 * std::log(sizes[k]) / (length - 1);
     }
+    moments.weigh(weights.data(), K, traces.data());
     for (Index first = 0; first < count; first += W) {
       Lanes least = broadcast(INFINITY), best{};
       for (Index k = 0; k < K; ++k) {
-        const Lanes cost = constants[k] + moments.dot(first, &weights[k * width]);
+        const Lanes cost = constants[k] + traces[first / W * K + k];
         best = cost < least ? broadcast<float>(k) : best;
         least = cost < least ? cost : least;
       }

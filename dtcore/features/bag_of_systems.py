@@ -49,10 +49,10 @@ class BagOfSystems(CodebookFeatures):
 
     _square_root = False
 
-    def _clip_configs(self, seed: Seed, n_components: int | None = None) -> list[ClipModelConfig]:
-        (config,) = super()._clip_configs(seed, n_components)
+    def _clip_config(self, seed: Seed, n_components: int | None = None) -> ClipModelConfig:
+        config = super()._clip_config(seed, n_components)
         stride = config.patches.step[0]  # 12,000 / t patches at frame t, and at least 24
-        return [replace(config, budget=PatchBudget(12_000 * stride, 1 / stride, 24 * stride))]
+        return replace(config, budget=PatchBudget(12_000 * stride, 1 / stride, 24 * stride))
 
     def _tables(self, n_codewords: int, color: bool, is_finest: bool) -> tuple[Table, ...]:
         return (CodewordTable((Count(),), np.ones(n_codewords)),)

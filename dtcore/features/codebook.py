@@ -123,19 +123,19 @@ class CodebookFeatures(TransformerMixin, VideoEstimator):
         side = max(3, int(np.ceil(np.sqrt(1.25 * check_int(self.n_states, "n_states")))))
         return PatchExtractor((8, side, side), (4, 3, 3), normalize="contrast", max_side=96)
 
-    def _clip_configs(self, seed: Seed, n_components: int | None = None) -> list[ClipModelConfig]:
-        """How each clip is learned at each scale, finest first."""
+    def _clip_config(self, seed: Seed, n_components: int | None = None) -> ClipModelConfig:
+        """How each clip is learned for the paper's methods."""
         n_states = check_int(self.n_states, "n_states")
         n_components = n_components or check_int(self.n_video_components, "n_video_components")
         if not isinstance(self.patches, PatchExtractor | None):
             raise ValueError(f"patches must be a PatchExtractor or None, not {self.patches!r}")
-        return [
-            ClipModelConfig.of(self.patches or self.default_patches(), n_components, n_states, seed)
-        ]
+        return ClipModelConfig.of(
+            self.patches or self.default_patches(), n_components, n_states, seed
+        )
 
     def _codebook_configs(self, seed: Seed) -> Sequence[ClipModelConfig]:
-        """The same, where the clips' mixtures serve only to make a codebook."""
-        return self._clip_configs(seed)
+        """How each clip is learned for the codebook of each scale, finest first."""
+        return [self._clip_config(seed)]
 
     def _tables(self, n_codewords: int, color: bool, is_finest: bool) -> tuple[Table, ...]:
         raise NotImplementedError

@@ -72,12 +72,14 @@ def average_over_time(
             )
             totals[i] = totals[i] + grids[i].total(block.patches.positions, weighted)
 
-    (top, left, *size), means = stream.picture, []
+    top, left, *size = stream.picture
+    picture = np.s_[..., top : top + size[0], left : left + size[1]]
+    means, coverage = np.zeros((len(totals[0]) - 1, *stream.full_size)), np.zeros(stream.full_size)
     for grid, total in zip(grids, totals, strict=True):
         # A trace of the whole picture's mean stands in where this scale has no patch nearby.
         nearby = grid.blur(total, _BLUR) + 1e-6 * total.mean(axis=(1, 2), keepdims=True)
-        means.append(grid.to_pixels(nearby[1:] / np.maximum(nearby[0], 1e-300), size))
+        for out, sums in zip(means[picture], nearby[1:], strict=True):
+            out += grid.to_pixels(sums / np.maximum(nearby[0], 1e-300), size)
     mass = grids[0].blur(totals[0][0], _BLUR)
-    bars = (top, stream.full_size[0] - top - size[0]), (left, stream.full_size[1] - left - size[1])
-    coverage = np.pad(grids[0].to_pixels(mass / mass.max(), size), bars)
-    return PatchMaps(np.pad(np.sum(means, axis=0), ((0, 0), *bars)), coverage)
+    coverage[picture] = grids[0].to_pixels(mass / mass.max(), size)
+    return PatchMaps(means, coverage)

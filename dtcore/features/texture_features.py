@@ -28,8 +28,10 @@ class TextureSettings:
 
     Attributes
     ----------
+    paper_budget
+        For the paper's tagger and clustering, which use one scale, and score it exactly.
     em_steps
-        For each clip's own mixture, where that needs EM. HEM goes on from there.
+        For a clip's own mixture, where it is grown by splitting. HEM goes on from there.
     hem_steps
         For each codebook. Further steps do not raise the likelihood of held-out patches.
     n_lags
@@ -43,6 +45,7 @@ class TextureSettings:
     contrast_floor: float = 1 / 256
     fine_budget: PatchBudget = PatchBudget(first=192, half_life=8, least=40, motion_power=0.25)
     coarse_budget: PatchBudget = PatchBudget(first=120, half_life=8, least=25, motion_power=0.25)
+    paper_budget: PatchBudget = PatchBudget(first=160, half_life=8, least=40, motion_power=0.25)
     em_steps: int = 8
     hem_steps: int = 1
     n_lags: int = 2
@@ -111,17 +114,18 @@ class TextureFeatures(CodebookFeatures):
         patches = replace(super().default_patches(), step=(4, 1, 1), max_side=SETTINGS.max_side)
         return replace(patches, gray=True, contrast_floor=SETTINGS.contrast_floor)
 
-    def _clip_configs(self, seed: Seed, n_components: int | None = None) -> list[ClipModelConfig]:
-        (config,) = super()._clip_configs(seed, n_components)
-        configs = [replace(config, budget=SETTINGS.fine_budget, max_iter=SETTINGS.em_steps)]
+    def _clip_config(self, seed: Seed, n_components: int | None = None) -> ClipModelConfig:
+        config = super()._clip_config(seed, n_components)
+        return replace(config, budget=SETTINGS.paper_budget, max_iter=SETTINGS.em_steps)
+
+    def _codebook_configs(self, seed: Seed) -> list[QuickConfig]:
+        config = self._clip_config(seed)
+        configs = [replace(QuickConfig(**vars(config)), budget=SETTINGS.fine_budget)]
         for side in self.coarse_sides:
             step, side = (config.patches.step[0], 1, 1), check_int(side, "each of coarse_sides")
             patches = replace(config.patches, step=step, max_side=side)
             configs.append(replace(configs[0], patches=patches, budget=SETTINGS.coarse_budget))
         return configs
-
-    def _codebook_configs(self, seed: Seed) -> list[QuickConfig]:
-        return [QuickConfig(**vars(config)) for config in self._clip_configs(seed)]
 
     def _tables(self, n_codewords: int, color: bool, is_finest: bool) -> tuple[Table, ...]:
         sizes = Contrast("motion"), Contrast("detail")

@@ -112,7 +112,7 @@ class FeatureEstimator(VideoEstimator):
             raise ValueError(
                 f"this method needs TextureFeatures or BagOfSystems, not {self.features!r}"
             )
-        return given._clip_configs(batch.options.random_state, n_components)[0]
+        return given._clip_config(batch.options.random_state, n_components)
 
     def _reduce(
         self, base: Mixture, count: int, patches: PatchExtractor, rng: np.random.Generator

@@ -11,6 +11,7 @@ import numpy as np
 
 from dtcore.recognition.heads.head import Head, Trained
 from dtcore.support.checks import Array
+from dtcore.support.lazy import lazy
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,10 +32,14 @@ class Desaturation:
         return np.where(counts.T > 0, np.sqrt(counts.T + grey**2), grey)
 
     def is_grey(self, points: Array) -> Array:
-        colored, neutral = points[:, self._moved], points[:, np.unique(self.targets[self._moved])]
+        colored, neutral = points[:, self._moved], points[:, self._neutral]
         return np.vecdot(colored, colored) <= self.tolerance * np.vecdot(neutral, neutral)
 
-    @property
+    @lazy
+    def _neutral(self) -> Array:
+        return np.unique(self.targets[self._moved])
+
+    @lazy
     def _moved(self) -> Array:
         return np.flatnonzero(self.targets != np.arange(len(self.targets)))
 

@@ -9,8 +9,10 @@ from scipy.spatial.distance import cdist
 from dtcore.support.checks import Array
 
 
-def squared_distance(X: Array, Y: Array) -> Array:
-    return np.maximum(np.vecdot(X, X)[:, None] + np.vecdot(Y, Y) - 2 * X @ Y.T, 0)
+def squared_distance(X: Array, Y: Array, Y_squares: Array | None = None) -> Array:
+    """`Y_squares` are the squared lengths of Y's rows, if they are known."""
+    Y_squares = np.vecdot(Y, Y) if Y_squares is None else Y_squares
+    return np.maximum(np.vecdot(X, X)[:, None] + Y_squares - 2 * X @ Y.T, 0)
 
 
 def bhattacharyya(X: Array, Y: Array) -> Array:

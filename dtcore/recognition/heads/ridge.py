@@ -7,6 +7,7 @@ no refitting, and work however few the clips are.
 """
 
 from dataclasses import dataclass
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,7 @@ from dtcore.features.encoder import Blocks
 from dtcore.recognition.heads.head import Examples, Trained
 from dtcore.recognition.heads.kernels import squared_distance
 from dtcore.support.checks import Array
+from dtcore.support.lazy import lazy
 from dtcore.support.resources import require_memory
 
 
@@ -72,7 +74,13 @@ class Ridge:
 
     def kernels(self, points: Array) -> Array:
         """(kernels, points, centres)."""
-        return np.exp(-np.tensordot(self.gammas, _distances(points, self.centres, self.widths), 1))
+        distances = _distances(points, self.centres, self.widths, self._squares)
+        return np.exp(-np.tensordot(self.gammas, distances, 1))
+
+    @lazy
+    def _squares(self) -> list[Array]:
+        """The centres' squared lengths in each block, which are half the work for one point."""
+        return [np.vecdot(each, each) for each in _split(self.centres, self.widths)]
 
 
 def train_ridge_classifier(examples: Examples) -> Trained:
@@ -185,6 +193,9 @@ def _split(points: Array, widths: tuple[int, ...]) -> list[Array]:
     return np.split(points, np.cumsum(widths)[:-1], axis=1)
 
 
-def _distances(points: Array, centres: Array, widths: tuple[int, ...]) -> Array:
+def _distances(
+    points: Array, centres: Array, widths: tuple[int, ...], squares: list[Array] | None = None
+) -> Array:
     """Squared distances within each block, (blocks, points, centres)."""
-    return np.array(list(map(squared_distance, _split(points, widths), _split(centres, widths))))
+    blocks = _split(points, widths), _split(centres, widths), squares or repeat(None)
+    return np.array(list(map(squared_distance, *blocks)))

@@ -12,9 +12,8 @@ import numpy as np
 from scipy.cluster.vq import kmeans, vq
 from scipy.ndimage import gaussian_filter1d
 
-from dtcore.features.clip_models import learn_clip
+from dtcore.features.clip_models import ClipModelConfig, learn_clip
 from dtcore.features.maps import PatchGrid
-from dtcore.features.quick_start import QuickConfig
 from dtcore.features.scoring import PatchScorer, scored_blocks
 from dtcore.support.checks import Array, Seed, as_generator, check_int
 from dtcore.support.progress import progress_bar
@@ -33,8 +32,6 @@ class SegmentationSettings:
 
     Attributes
     ----------
-    em_steps
-        For each mixture, once its patches have been grouped.
     time_factors
         For each scale of time, the frames that are averaged into one.
     longest_patch, longest_moving_patch
@@ -49,7 +46,6 @@ class SegmentationSettings:
     """
 
     components_per_segment: int = 4
-    em_steps: int = 6
     time_factors: tuple[int, ...] = (1, 3, 9, 27)
     longest_patch: float = 0.7
     longest_moving_patch: float = 0.2
@@ -112,10 +108,7 @@ def segment(
     source = open_video(rereadable(video), reader, n_jobs=n_jobs)
     n_components, seed = SETTINGS.components_per_segment * n_segments, int(rng.integers(2**31))
     scales = [replace(patches, time_factor=k * patches.time_factor) for k in SETTINGS.time_factors]
-    configs = [
-        replace(QuickConfig.of(each, n_components, n_states, seed), n_steps=SETTINGS.em_steps)
-        for each in scales
-    ]
+    configs = [ClipModelConfig.of(each, n_components, n_states, seed) for each in scales]
     with serial_blas, progress_bar("Segmenting", None, progress) as advance:
         with source.open(max_side=patches.max_side) as stream:
             blocks = patch_blocks([config.scale for config in configs], stream)

@@ -36,7 +36,7 @@ class PatchGrid:
             gaussian_filter1d(np.eye(length, dtype=maps.dtype), each, axis=0, truncate=3)
             for length, each in zip(self.shape, sigma, strict=True)
         )
-        return rows @ maps @ columns.T
+        return rows @ np.ascontiguousarray(maps) @ columns.T
 
     def to_pixels(self, maps: Array, shape: Sequence[int]) -> Array:
         """Interpolates (k, rows, columns) to the pixels of the frame, were it of `shape`."""

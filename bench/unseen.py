@@ -8,19 +8,17 @@ dtcore's features. They need `pip install scikit-image torch transformers`.
 import argparse
 import csv
 from collections.abc import Callable, Iterator
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
-import av
 import numpy as np
 from sklearn.metrics import balanced_accuracy_score, log_loss, roc_auc_score
 from sklearn.preprocessing import FunctionTransformer
 
 import dtcore
 from bench import recognition_peers as peers
-from bench.timing import race
 
 SETS = ("wild_textures", "surveillance_fight", "rise_smoke")
 
@@ -83,39 +81,16 @@ def peer_features() -> Iterator[tuple[str, FunctionTransformer]]:
     yield "X-CLIP", transformer(peers.unit(peers.xclip(threads=2)), gray=False)
 
 
-def decode(files: np.ndarray) -> None:
-    for path in files:
-        with av.open(path) as container:
-            container.streams.video[0].thread_count = 1
-            for _ in container.decode(video=0):
-                pass
-
-
-def show_speed(name: str, data: Recordings) -> None:
-    model = dtcore.VideoClassifier(random_state=0, n_jobs=1)
-    fit = partial(model.fit, data.files, data.labels, data.groups)
-    for job, work in (("fit", fit), ("predict", partial(model.predict, data.files))):
-        ours, theirs = race(work, partial(decode, data.files), repeats=2)
-        each = 1e3 * ours / len(data.files)
-        print(
-            f"{name}, {job}, one thread: {each:.1f} ms each, {ours / theirs:.1f}x PyAV's decoding"
-        )
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--sets", nargs="+", default=SETS)
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
     parser.add_argument("--peers", action="store_true")
-    parser.add_argument("--speed", action="store_true", help="time it, in place of scoring it")
     options = parser.parse_args()
     others = dict(peer_features()) if options.peers else {}
     for name in options.sets:
         data = Recordings.read(options.data / name)
-        if options.speed:
-            show_speed(name, data)
-            continue
         show(name, data, None, options.seeds)
         for peer, features in others.items():
             show(f"{name}, {peer}", data, features, [0])

@@ -1,5 +1,6 @@
 """The `dtcore` program: its commands, and one line for whatever goes wrong."""
 
+import gc
 import io
 import sys
 import warnings
@@ -48,7 +49,12 @@ def _program(
 
 
 def main() -> None:
-    sys.exit(run(sys.argv[1:]))
+    # The libraries make hundreds of thousands of objects as they load. Searching those for garbage,
+    # again and again and then at the exit, would take a third of a short command's time.
+    gc.set_threshold(100_000)
+    status = run(sys.argv[1:])
+    gc.freeze()
+    sys.exit(status)
 
 
 def run(arguments: Sequence[str]) -> int:

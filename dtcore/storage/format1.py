@@ -85,7 +85,7 @@ def _scorer(intake: Any, textures: Any, hard: bool = False, exact: bool = False)
     sizes = {"first": 20_000 * stride, "half_life": 1 / stride, "least": 24 * stride}
     budget, beta = build("PatchBudget", **sizes, motion_power=0), np.inf if hard else 1.0
     fields = {"budget": budget, "inverse_temperature": beta, "exact": exact}
-    return build("PatchScorer", patches=intake.patches, textures=textures, **fields)
+    return build("PatchScorer", patches=intake.patches, textures=textures, n_lags=None, **fields)
 
 
 def _encoder(spec: Any, scorer: Any, descriptors: list[Any], idf: Array, square_root: bool) -> Any:

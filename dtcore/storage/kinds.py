@@ -53,7 +53,7 @@ define("lds.hierarchy.Hierarchy", mixtures=sequence(MIXTURE), labels=integers("L
        parents=sequence(integers("...")))
 
 # Reading
-define("video.reader.VideoReader", gray=FLAG | WHOLE | NONE, size=SIZE | NONE,
+define("video.reader.VideoReader", gray=FLAG | WHOLE | NONE | choice("auto"), size=SIZE | NONE,
        crop=sequence(WHOLE, 4) | NONE, start=WHOLE, stop=COUNT | NONE, fps=POSITIVE | NONE,
        white=POSITIVE | NONE, channel=WHOLE | TEXT | NONE, series=WHOLE | TEXT | NONE)
 define("video.patches.PatchExtractor", size=sequence(COUNT, 3), step=sequence(COUNT, 3),
@@ -85,7 +85,7 @@ TABLE = part(
            weight=POSITIVE),
 )
 define("features.scoring.PatchScorer", _scorer_sizes, patches=PATCHES, textures=MIXTURE,
-       budget=BUDGET, inverse_temperature=POSITIVE, exact=FLAG)
+       budget=BUDGET, inverse_temperature=POSITIVE, exact=FLAG, n_lags=COUNT | NONE)
 define("features.histograms.ScaleTables", scorer=part("PatchScorer"), tables=sequence(TABLE))
 define("features.histograms.HistogramEncoder", lambda e: {"features": sum(e.block_widths)},
        spec=SPEC, scales=sequence(part("ScaleTables").apart("textures")), square_root=FLAG)

@@ -7,7 +7,7 @@ from pathlib import Path
 from bench.environment import pin
 from bench.timing import Row
 
-SUITES = ("scoring", "fitting", "hem", "smoothing", "threads", "sparse", "scale")
+SUITES = ("scoring", "fitting", "hem", "smoothing", "threads", "sparse", "scale", "jobs")
 
 
 def line(row: Row) -> str:

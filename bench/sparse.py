@@ -76,8 +76,8 @@ def whole_frame_row(clip: np.ndarray) -> Row:
     svd = partial(linalg.svd, (Y - Y.mean(0)).T, full_matrices=False, check_finite=False)
     cosines = linalg.svdvals(svd()[0][:, :50].T @ model.fit(clip).texture_.C)
     assert np.allclose(cosines, 1), "the two span different spaces"
-    work = "VideoTexture.fit, 100 frames of 352x288, n = 50"
-    return Row(work, "scipy.linalg.svd", *race(partial(model.fit, clip), svd), 10)
+    work = "VideoTexture.fit and texture_, 100 frames of 352x288, n = 50"
+    return Row(work, "scipy.linalg.svd", *race(lambda: model.fit(clip).texture_, svd), 10)
 
 
 def rows(data: Path | None) -> Iterator[Row]:

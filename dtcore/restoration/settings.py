@@ -136,7 +136,7 @@ class OcclusionSettings:
     # Tracks
     #: An occluder's contrast is this many times the usual, and its halo below this share of it.
     least_contrast: float = 3.0
-    most_halo: float = 0.12
+    most_halo: float = 0.09
     #: What passes lasts this many frames, and its jump is this many times the usual.
     least_frames: int = 5
     least_jump: float = 6.0

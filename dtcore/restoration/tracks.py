@@ -43,7 +43,10 @@ class Track:
         if len(areas) < settings.least_frames:
             return False
         centres = [self.totals(s.area * s.centre[axis] for s in seen) / areas for axis in (0, 1)]
-        widths = np.hypot(*np.ptp(centres, axis=1)) / np.sqrt(areas.mean())
+        # The tip of a flame wavers, so travel is measured between a few stages of the track.
+        n = settings.least_frames
+        stages = [stage.mean(1) for stage in np.array_split(np.array(centres), n, axis=1)]
+        widths = np.hypot(*np.ptp(stages, axis=0)) * n / (n - 1) / np.sqrt(areas.mean())
         enters = any(s.at_edge for s in seen)
         # Waves and flames soon die, so the longer it lasts, the less else is asked of it.
         age = len(areas) / settings.sure_frames

@@ -72,6 +72,10 @@ class PatchScorer:
             scores = self.textures.scores(block.sequences, threads, contenders_only=not self.exact)
         return ScoredPatches(block, scores, self.inverse_temperature)
 
+    def __getstate__(self) -> dict[str, object]:
+        """The lag form travels too, or other processes would derive it again for each task."""
+        return vars(self) | ({"_lag_form": self._lag_form} if self.n_lags else {})
+
     @lazy
     def _lag_form(self) -> LagForm:
         with serial_blas:

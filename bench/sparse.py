@@ -72,12 +72,13 @@ def learning_row(clip: np.ndarray, l1: float | None) -> Row:
 
 
 def whole_frame_row(clip: np.ndarray) -> Row:
-    model, Y = dtcore.VideoTexture(50, n_jobs=1), clip.reshape(len(clip), -1)
+    Y = clip.reshape(len(clip), -1)
+    fit = partial(dtcore.fit_texture, Y, 50, "svd", noise="shared", n_jobs=1)
     svd = partial(linalg.svd, (Y - Y.mean(0)).T, full_matrices=False, check_finite=False)
-    cosines = linalg.svdvals(svd()[0][:, :50].T @ model.fit(clip).texture_.C)
+    cosines = linalg.svdvals(svd()[0][:, :50].T @ fit().C)
     assert np.allclose(cosines, 1), "the two span different spaces"
-    work = "VideoTexture.fit and texture_, 100 frames of 352x288, n = 50"
-    return Row(work, "scipy.linalg.svd", *race(lambda: model.fit(clip).texture_, svd), 10)
+    work = "fit_texture by SVD, 100 frames of 352x288, n = 50"
+    return Row(work, "scipy.linalg.svd", *race(fit, svd), 10)
 
 
 def rows(data: Path | None) -> Iterator[Row]:

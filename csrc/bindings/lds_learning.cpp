@@ -59,12 +59,11 @@ py::tuple least_squares_of(const py::object& sequences, Index n, const py::objec
   std::optional<PrincipalComponents> components;
   if (!given_components.is_none()) {
     const py::tuple parts = given_components;
-    const Array<> C(parts[1]), X(parts[2]);
-    require_shape(C, {Y.m, -1}, "C");
-    require_shape(X, {Index(Y.frames()), C.shape(1)}, "X");
-    components = {
-        to_column(parts[0], Y.m, "mean"), Eigen::Map<const RowMatrix>(C.data(), Y.m, C.shape(1)),
-        Eigen::Map<const Matrix>(X.data(), X.shape(1), X.shape(0)), parts[3].cast<double>()};
+    const Array<> X(parts[1]);
+    require_shape(X, {Index(Y.frames()), -1}, "X");
+    components = {to_column(parts[0], Y.m, "mean"), Matrix(0, X.shape(1)),
+                  Eigen::Map<const Matrix>(X.data(), X.shape(1), X.shape(0)),
+                  parts[2].cast<double>()};
   } else if (Y.missing || Y.is_adjusted()) {
     throw py::value_error("principal components need complete values, as they are stored");
   }

@@ -71,7 +71,7 @@ PrincipalComponents principal_components(const Sequences& Y, Index n) {
 Texture regress_states(PrincipalComponents components, const Sequences& Y,
                        std::optional<double>& floor) {
   auto& [mean, C, X, unexplained] = components;
-  const Index m = C.rows(), n = C.cols(), F = X.cols(), N = Y.count, steps = F - N;
+  const Index m = Y.m, n = C.cols(), F = X.cols(), N = Y.count, steps = F - N;
   if (n == 0) {  // every frame is the same
     if (!floor) floor = default_floor(0, 0, mean.squaredNorm() / m);
     return {{}, C, {}, *floor, {}, {}, mean, {}};

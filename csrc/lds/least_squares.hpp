@@ -10,7 +10,7 @@ namespace dtcore {
 
 struct PrincipalComponents {
   Column mean;
-  Matrix C;            // (m, rank), with orthonormal columns
+  Matrix C;            // (m, rank), with orthonormal columns; or (0, rank), if the caller keeps it
   Matrix X;            // (rank, frames), each frame's scores
   double unexplained;  // the variance of a frame that is left, summed over the channels
 };

@@ -88,12 +88,13 @@ def least_squares(
     Y: Sequences,
     n: int,
     floor: float | None,
-    components: tuple[Array, Array, Array, float] | None,
+    components: tuple[Array, Array, float] | None,
     /,
 ) -> tuple[tuple[Array, ...], float]:
     """The fields of a `Stack` of up to n states, and its floor; see csrc/lds/least_squares.hpp.
 
-    The principal components are found here unless they are given.
+    The principal components are found here, unless their mean, scores and unexplained variance
+    are given. C then has no rows.
     """
 
 def default_floor(change: float, variance: float, mean_square: float, /) -> float:

@@ -30,9 +30,13 @@ def least_squares(
     )
     is_small = m <= _FEW_CHANNELS or (m <= min(F, _MODERATE_CHANNELS) and F * m <= _FEW_VALUES)
     in_core = is_small and Y.scale == 1 and not Y.center and Y.contrast_floors is None
-    components = None if in_core else principal_components(Y.frames(), n)
-    parts, floor = lds_core.least_squares(Y, n, floor, components)
-    model = Stack(*parts)
+    if in_core:
+        parts, floor = lds_core.least_squares(Y, n, floor, None)
+        model = Stack(*parts)
+    else:  # C stays out of the core, since for whole frames copying it would double the time
+        mean, C, X, unexplained = principal_components(Y.frames(), n)
+        parts, floor = lds_core.least_squares(Y, n, floor, (mean, X, unexplained))
+        model = Stack(*parts)._replace(C=np.ascontiguousarray(C)[None])
     return (model if model.n == n else with_more_states(model, n, rng)), floor
 
 

@@ -76,18 +76,18 @@ import os, signal, threading
 from dtcore.cli import main
 from dtcore.features import clip_models
 
-def learn_for_ever(*arguments, learn=clip_models.learn_clip, first=threading.Lock()):
+def learn_for_ever(*arguments, learn=clip_models._learn, first=threading.Lock()):
     if first.acquire(blocking=False):
         os.kill(os.getpid(), signal.SIGINT)
     while True:
         learn(*arguments)
 
 signal.signal(signal.SIGINT, signal.default_int_handler)
-clip_models.learn_clip = learn_for_ever
+clip_models._learn = learn_for_ever
 main()
 """
     command = [sys.executable, "-c", code, "cluster", Path("clips").resolve(), "--jobs=2"]
-    done = subprocess.run(command, capture_output=True, text=True, cwd=ROOT)
+    done = subprocess.run(command, capture_output=True, text=True, cwd=ROOT, timeout=300)
     assert (done.returncode, done.stderr) == (130, "dtcore: interrupted\n")
 
 

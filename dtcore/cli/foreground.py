@@ -47,7 +47,7 @@ def foreground(
     """Mark what passes a fixed camera, over water, foliage or any other background."""
     import numpy as np
 
-    from dtcore.support.progress import progress_bar
+    from dtcore.support.progress import with_progress
     from dtcore.video.source import open_video
 
     check_output(output, [video], video_suffixes())
@@ -59,12 +59,10 @@ def foreground(
 
         def masks() -> Iterator[Any]:
             nonlocal shares
-            with progress_bar("Frames", stream.n_frames, None) as advance:
-                for frame in stream:
-                    mask = subtractor.apply(frame)
-                    shares += np.count_nonzero(mask) / mask.size
-                    yield mask if suffix == ".npy" else mask * np.uint8(255)
-                    advance()
+            for frame in with_progress(stream, "Frames", stream.n_frames, None):
+                mask = subtractor.apply(frame)
+                shares += np.count_nonzero(mask) / mask.size
+                yield mask if suffix == ".npy" else mask * np.uint8(255)
 
         dtcore.write_video(output, masks(), stream.fps, lossless=suffix in (".mkv", ".avi"))
     count = stream.n_read

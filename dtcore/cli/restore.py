@@ -50,8 +50,8 @@ def restore(
     jobs: Jobs = -1,
 ) -> None:
     """Remove noise or occlusions from a video."""
-    from dtcore.restoration.chunks import with_progress
     from dtcore.restoration.denoising import Denoiser
+    from dtcore.support.progress import with_progress
     from dtcore.support.resources import serial_blas
     from dtcore.video.source import open_video
     from dtcore.video.writer import write_source

@@ -1,6 +1,5 @@
 """The command that makes more of a video."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from enum import StrEnum
 from functools import partial
@@ -65,7 +64,7 @@ def synthesize(
 ) -> None:
     """Make more of a video, at any length or as a loop."""
     from dtcore.storage import is_model
-    from dtcore.support.progress import progress_bar
+    from dtcore.support.progress import with_progress
     from dtcore.video.source import open_video
     from dtcore.video.writer import write_source
 
@@ -88,14 +87,8 @@ def synthesize(
     count = frames or (model.loop_frames_ if loop else _USUAL_FRAMES)
     play = partial(model.iter_loop, count) if loop else model.iter_frames
     stream = islice(play(seed, sampler=sampler.value, run_frames=run_frames), count)
-
-    def made() -> Iterator[Any]:
-        with progress_bar("Writing", count, None) as advance:
-            for frame in stream:
-                yield frame
-                advance()
-
-    source, white = open_video(made(), n_jobs=jobs), _white_for(output, model)
+    made = with_progress(stream, "Writing", count, None)
+    source, white = open_video(made, n_jobs=jobs), _white_for(output, model)
     for part in write_source(output, source, model.fps_, white, like=model.look_, n_frames=count):
         note(f"Left out {part}, which {output} cannot hold")
     note(f"Wrote {'a loop of ' * loop}{counted(count, 'frame')} to {output}")

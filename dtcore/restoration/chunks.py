@@ -6,7 +6,7 @@ from itertools import chain, islice
 import numpy as np
 
 from dtcore.support.checks import Array
-from dtcore.support.progress import progress_bar
+from dtcore.support.progress import with_progress
 from dtcore.video.scale import as_pixels
 from dtcore.video.source import VideoSource
 from dtcore.video.stream import FrameStream
@@ -58,15 +58,6 @@ def collect(
     source.check_length(stream, stream.check_fits)
     shown = with_progress(frames, description, stream.n_frames, progress)
     return np.fromiter(shown, np.dtype((stream.dtype, stream.frame_shape)))
-
-
-def with_progress(
-    frames: Iterable[Array], description: str, total: int | None, progress: bool | None
-) -> Iterator[Array]:
-    with progress_bar(description, total, progress) as advance:
-        for frame in frames:
-            yield frame
-            advance()
 
 
 def _exact(pixels: Array) -> np.dtype[np.floating]:

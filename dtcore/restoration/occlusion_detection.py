@@ -10,7 +10,6 @@ from typing import IO
 import numpy as np
 from scipy import ndimage
 
-from dtcore.restoration.chunks import with_progress
 from dtcore.restoration.flashes import FlashFinder
 from dtcore.restoration.masks import Box, Masks
 from dtcore.restoration.rehearsal import Shrinker, first_look
@@ -18,6 +17,7 @@ from dtcore.restoration.settings import FlashSettings, OcclusionSettings
 from dtcore.restoration.sightings import Lookout, Sighting
 from dtcore.restoration.tracks import occluders
 from dtcore.support.checks import Array
+from dtcore.support.progress import with_progress
 from dtcore.video.source import VideoSource
 
 

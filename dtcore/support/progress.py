@@ -1,8 +1,11 @@
 """Progress bars on standard error."""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from typing import TypeVar
+
+Item = TypeVar("Item")
 
 
 @contextmanager
@@ -28,3 +31,13 @@ def progress_bar(
     ) as bar:
         task = bar.add_task(description, total=total)
         yield lambda: bar.advance(task)
+
+
+def with_progress(
+    items: Iterable[Item], description: str, total: int | None, progress: bool | None
+) -> Iterator[Item]:
+    """Passes on `items`, and advances a bar as each has been used."""
+    with progress_bar(description, total, progress) as advance:
+        for item in items:
+            yield item
+            advance()

@@ -8,7 +8,6 @@ import numpy as np
 from dtcore.support.checks import Array
 from dtcore.support.progress import with_progress
 from dtcore.video.scale import as_pixels
-from dtcore.video.source import VideoSource
 from dtcore.video.stream import FrameStream
 
 
@@ -48,14 +47,9 @@ def in_chunks(
 
 
 def collect(
-    source: VideoSource,
-    stream: FrameStream,
-    frames: Iterable[Array],
-    description: str,
-    progress: bool | None,
+    stream: FrameStream, frames: Iterable[Array], description: str, progress: bool | None
 ) -> Array:
     """The `frames` that are being made from `stream`, as one array."""
-    source.check_length(stream, stream.check_fits)
     shown = with_progress(frames, description, stream.n_frames, progress)
     return np.fromiter(shown, np.dtype((stream.dtype, stream.frame_shape)))
 

@@ -59,7 +59,8 @@ def denoise(
     source = open_video(video, reader or AS_STORED, n_jobs=n_jobs)
     denoiser = Denoiser(sigma, source.threads)
     with source.open() as stream:
-        return collect(source, stream, denoiser.apply(stream), "Denoising", progress)
+        source.check_length(stream, stream.check_fits)
+        return collect(stream, denoiser.apply(stream), "Denoising", progress)
 
 
 class Findings(NamedTuple):

@@ -87,7 +87,8 @@ class Filler:
         if opens[hole].mean() >= settings.brief_share and not is_unseen:
             mean = np.array([past[box] for past in self._past]).mean(0, exact)
             guess = predicted(now, last if self._n_given else later, later, mean, visible, settings)
-            return guess + coherence(now - guess, visible) * spread(now - guess, ring)
+            errors = now - guess
+            return guess + coherence(errors, visible) * spread(errors, ring)
 
         guess = replayed(now, last, then, before_then, ring, settings)
         if is_unseen:

@@ -75,7 +75,7 @@ def remove_occlusions(
     with source.open() as stream:
         source.check_length(stream, stream.check_fits)
         with serial_blas, filler_for(source, mask, min_size, progress) as filler:
-            frames = collect(source, stream, cleaned(filler.apply(stream)), "Filling in", progress)
+            frames = collect(stream, cleaned(filler.apply(stream)), "Filling in", progress)
     return frames, np.array(masks)
 
 

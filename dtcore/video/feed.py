@@ -159,9 +159,7 @@ class Feed:
     def _run(self, address: str, options: dict[str, str], timeout: float | None) -> None:
         with av.logging.Capture() as log:
             try:
-                container = av.open(
-                    address, container_options=options, timeout=timeout, metadata_errors="replace"
-                )
+                container = av.open(address, container_options=options, timeout=timeout)
                 with self._changed:
                     self.size, self._container = container.size or 0, container
                     self._changed.notify_all()

@@ -43,7 +43,7 @@ def open_recording(path: Path, threads: int, selection: Selection) -> Iterator[R
 def open_container(path: Path) -> Any:
     """A local file as a PyAV container, which the caller closes."""
     try:
-        return av.open(f"file:{path}", container_options=_FILE_OPTIONS, metadata_errors="replace")
+        return av.open(f"file:{path}", container_options=_FILE_OPTIONS)
     except av.FFmpegError as error:
         raise ValueError("it is truncated, or not a video in a known format") from error
 

@@ -6,11 +6,11 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-import av
 import numpy as np
 from sklearn.metrics import roc_auc_score
 
 import dtcore
+from bench.timing import cpu_seconds, decode
 from dtcore.video.source import open_video
 
 # Each scene's file, and the frames of it that are used. The last of them are the test.
@@ -104,14 +104,8 @@ def speed(data: Path) -> None:
         path = Path(folder, "720p.mp4")
         dtcore.write_video(path, dtcore.read_video(data / "clips/campfire.avi", gray=False))
         model = dtcore.AnomalyDetector(n_jobs=1, random_state=0).fit([path])
-        start = time.process_time()
-        n_frames = len(model.score_frames(path))
-        scoring = time.process_time() - start
-        with av.open(path) as file:
-            file.streams.video[0].thread_count = 1
-            start = time.process_time()
-            sum(1 for _ in file.decode(video=0))
-            decoding = time.process_time() - start
+        n_frames, scoring = decode(path), cpu_seconds(lambda: model.score_frames(path))
+        decoding = cpu_seconds(lambda: decode(path))
     print(
         f"720p H.264, one thread: {1000 * decoding / n_frames:.2f} ms of CPU a frame to decode, "
         f"and {1000 * scoring / n_frames:.2f} ms to decode and score "

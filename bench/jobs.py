@@ -12,13 +12,12 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import av
 import numpy as np
 
 import dtcore
 from bench.environment import pin
 from bench.scale import write_hd
-from bench.timing import Row, race
+from bench.timing import Row, decode, race
 from bench.unseen import Recordings
 from dtcore import datasets
 
@@ -37,14 +36,6 @@ def recordings(data: Path | None, folder: Path) -> Recordings:
     return Recordings(files, labels, numbers, numbers % 5, None)
 
 
-def decode(files: np.ndarray) -> None:
-    for path in files:
-        with av.open(path) as container:
-            container.streams.video[0].thread_count = 1
-            for _ in container.decode(video=0):
-                pass
-
-
 def classifier(n_jobs: int = 1) -> dtcore.VideoClassifier:
     return dtcore.VideoClassifier(random_state=0, n_jobs=n_jobs)
 
@@ -59,7 +50,7 @@ def jobs(clips: Recordings, model: dtcore.VideoClassifier) -> dict[str, Callable
 def on_one_thread(clips: Recordings) -> Iterator[Row]:
     work, about = jobs(clips, classifier()), f"{len(clips.files)} files"
     for name, most in (("fit", 5), ("predict", 2.5)):
-        times = race(work[name], partial(decode, clips.files), 3)
+        times = race(work[name], partial(decode, *clips.files), 3)
         yield Row(f"{name} on {about}", "PyAV decoding them", *times, 1 / most)
     evaluate = partial(
         dtcore.evaluate, classifier(), clips.files, clips.labels, clips.folds, clips.groups
@@ -80,7 +71,7 @@ def on_a_long_clip(data: Path | None, folder: Path, minutes: float) -> Iterator[
     files = np.array([str(folder / "water.mp4"), str(folder / "flame.mp4")])
     write_hd(Path(files[0]), "water", minutes, data)
     write_hd(Path(files[1]), "flame", 1 / 30, data)
-    times = race(partial(classifier().fit, files, ["water", "flame"]), partial(decode, files), 1)
+    times = race(partial(classifier().fit, files, ["water", "flame"]), partial(decode, *files), 1)
     yield Row(f"fit on {minutes:g} min of 1080p", "PyAV decoding it", *times, 1 / 1.2)
 
 

@@ -7,8 +7,6 @@ import argparse
 import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -17,6 +15,7 @@ import numpy as np
 import tifffile
 
 import dtcore
+from bench.timing import cpu_seconds, decode
 from dtcore.datasets import simulate
 from dtcore.video.source import open_video
 
@@ -29,28 +28,15 @@ def make_clip(path: Path, frames: np.ndarray, size: tuple[int, int], pix_fmt: st
     with av.open(path, "w") as container:
         options = {"crf": "23", "preset": "veryfast"}
         stream = container.add_stream("libx264", 30, options, height=size[0], width=size[1])
-        stream.pix_fmt, stream.colorspace = pix_fmt, 1
+        stream.codec_context.pix_fmt, stream.codec_context.colorspace = pix_fmt, 1
         for frame in frames:
             container.mux(stream.encode(av.VideoFrame.from_ndarray(frame, "rgb24")))
         container.mux(stream.encode())
     return path
 
 
-def decode(path: Path) -> None:
-    with av.open(path) as container:
-        container.streams.video[0].thread_count = 1
-        for _ in container.decode(video=0):
-            pass
-
-
 def read(path: Path, reader: dtcore.VideoReader) -> None:
     open_video(path, reader, n_jobs=1).read()
-
-
-def cpu_seconds(work: Callable[[], None]) -> float:
-    start = time.process_time()
-    work()
-    return time.process_time() - start
 
 
 def report(name: str, path: Path, repeats: int, **options: object) -> float:

@@ -11,7 +11,7 @@ import numpy as np
 
 import dtcore
 from bench.memory import measured
-from bench.timing import Row, race
+from bench.timing import Row, decode, race
 from dtcore import datasets
 
 
@@ -56,12 +56,6 @@ def write_hd(path: Path, kind: str, minutes: float, data: Path | None) -> None:
                     out.mux(packet)
 
 
-def decode(path: Path) -> int:
-    with av.open(path) as container:
-        container.streams.video[0].thread_type = "AUTO"
-        return sum(1 for _ in container.decode(video=0))
-
-
 def show(name: str, work: partial) -> object:
     result, seconds, peak = measured(work)
     print(f"{name:52} {seconds:7.1f} s {peak:6.0f} MB", flush=True)
@@ -78,7 +72,7 @@ def long_video(folder: Path, minutes: float, data: Path | None) -> None:
         f"Training on {about} and a short clip",
         partial(learner.fit, [water, flame], ["water", "flame"]),
     )
-    show(f"Decoding {about} with PyAV alone", partial(decode, water))
+    show(f"Decoding {about} with PyAV alone", partial(decode, water, threads=0))
     assert show(f"Classifying {about}", partial(model.predict, [water])) == ["water"]
     show(f"Classifying each second of {about}", partial(model.predict_timeline, water, 1))
 

@@ -2,7 +2,10 @@
 
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import NamedTuple
+
+import av
 
 
 class Row(NamedTuple):
@@ -25,6 +28,26 @@ def seconds(work: Callable[[], object]) -> float:
     start = time.perf_counter()
     work()
     return time.perf_counter() - start
+
+
+def cpu_seconds(work: Callable[[], object]) -> float:
+    start = time.process_time()
+    work()
+    return time.process_time() - start
+
+
+def decode(*paths: str | Path, threads: int = 1) -> int:
+    """The floor for a job on files: PyAV decodes them, and keeps nothing. Counts their frames.
+
+    0 threads leaves their number to FFmpeg.
+    """
+    n_frames = 0
+    for path in paths:
+        with av.open(path) as container:
+            context = container.streams.video[0].codec_context
+            context.thread_type, context.thread_count = "AUTO", threads
+            n_frames += sum(1 for _ in container.decode(video=0))
+    return n_frames
 
 
 def race(

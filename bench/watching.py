@@ -5,7 +5,6 @@ python -m bench.watching --data FOLDER [--only events speed memory]
 
 import argparse
 import resource
-import time
 from collections import Counter
 from itertools import cycle, islice
 from pathlib import Path
@@ -17,6 +16,7 @@ from scipy import ndimage
 from sklearn.frozen import FrozenEstimator
 
 import dtcore
+from bench.timing import cpu_seconds, decode
 from dtcore.video.framing import Framing
 from dtcore.video.labels import read_collection
 
@@ -113,28 +113,16 @@ def compare_with_decoding(frames: np.ndarray, tagger, classifier) -> None:
         with av.open(path) as container:
             print(f"720p H.264 at {container.bit_rate / 1e6:.1f} Mbit/s")
 
-        def decode() -> None:
-            with av.open(path) as container:
-                container.streams.video[0].thread_count = 1
-                for _ in container.decode(video=0):
-                    pass
-
         jobs = {
-            "decoding": decode,
+            "decoding": lambda: decode(path),
             "tagger": lambda: list(dtcore.watch(tagger, path)),
             "classifier": lambda: list(dtcore.watch(classifier, path)),
         }
-        seconds = {name: min(cpu_time(job) for _ in range(3)) for name, job in jobs.items()}
+        seconds = {name: min(cpu_seconds(job) for _ in range(3)) for name, job in jobs.items()}
     for name, own in seconds.items():
         print(
             f"{name}: {250 / own:.0f} frames a second, {own / seconds['decoding']:.2f} x decoding"
         )
-
-
-def cpu_time(job) -> float:
-    start = time.process_time()
-    job()
-    return time.process_time() - start
 
 
 def memory(data: Path, seed: int, n_frames: int = 10**6) -> None:

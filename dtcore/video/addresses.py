@@ -35,7 +35,9 @@ def ffmpeg_request(url: str) -> tuple[str, dict[str, str]]:
         options |= {"format_whitelist": "rtsp", "rtsp_transport": "tcp"}
         options |= {"allowed_media_types": "video"}
     else:
-        options |= {"format_whitelist": DEMUXERS, "max_redirects": "0", "tls_verify": "1"}
+        options |= {"format_whitelist": DEMUXERS, "max_redirects": "0"}
+    if scheme == "https":
+        options["tls_verify"] = "1"
         if authorities := ssl.get_default_verify_paths().cafile:
             options["ca_file"] = authorities
     return scheme + url.strip()[len(scheme) :], options

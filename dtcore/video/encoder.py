@@ -73,7 +73,8 @@ class Movie:
                 ExitStack() as files,
             ):
                 stream = self._add_stream(container, suffix, codec, look)
-                (stream.height, stream.width), stream.pix_fmt = size, stored
+                context = stream.codec_context
+                (context.height, context.width), context.pix_fmt = size, stored
                 if is_stretched:
                     stream.metadata["title"] = matroska.PLACEHOLDER
                 sound = None
@@ -135,9 +136,9 @@ class Movie:
         if codec == "libx265":  # it has its own log and its own threads
             options = options | {"x265-params": f"log-level=none:pools={threads}"}
         stream = container.add_stream(codec, rate, options)
-        stream.thread_type, stream.thread_count = "AUTO", threads
-
         context, clock = stream.codec_context, 0
+        context.thread_type, context.thread_count = "AUTO", threads
+
         if self.timeline and suffix != ".avi":
             clock = _FINE_CLOCK
         elif self.timeline and not self.timeline.is_even():

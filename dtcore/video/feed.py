@@ -167,7 +167,8 @@ class Feed:
                     self._put(arrival)
                     log.clear()
             except Exception as error:  # whatever it is, the reader must hear of it
-                self.failure = _without_address(error)
+                may_distrust = address.startswith("https:") and self._container is None
+                self.failure = _without_address(error, may_distrust)
             finally:
                 with self._changed:
                     self._has_ended = True
@@ -234,7 +235,7 @@ def _seconds(arrivals: Sequence[Arrival]) -> float:
     return arrivals[-1].wall - arrivals[0].wall if arrivals else 0.0
 
 
-def _without_address(error: Exception) -> OSError | ValueError:
+def _without_address(error: Exception, may_distrust: bool) -> OSError | ValueError:
     if isinstance(error, av.error.HTTPUnauthorizedError | av.error.HTTPForbiddenError):
         return PermissionError("the server refused the user name or the password")
     if isinstance(error, av.error.HTTPNotFoundError):
@@ -244,5 +245,8 @@ def _without_address(error: Exception) -> OSError | ValueError:
     if isinstance(error, ValueError | EOFError):
         return ValueError("it is not a video stream in a known format; playlists are not followed")
     if getattr(error, "errno", None) == errno.EIO:  # all that FFmpeg says of these
-        return ConnectionError("its data ends early, or is a redirect, which is not followed")
+        cause = "its certificate is not trusted (see SSL_CERT_FILE), or " if may_distrust else ""
+        return ConnectionError(
+            f"{cause}its data ends early, or is a redirect, which is not followed"
+        )
     return ConnectionError(getattr(error, "strerror", None) or type(error).__name__)

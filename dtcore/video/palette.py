@@ -82,4 +82,4 @@ def _argb(colors: Array) -> Array:
 
 
 def _picture(indices: Array, table: Array) -> av.VideoFrame:
-    return av.VideoFrame.from_ndarray((indices, table), "pal8")  # type: ignore[arg-type]
+    return av.VideoFrame.from_ndarray((indices, table), "pal8")

@@ -42,7 +42,7 @@ class Sound:
         self._timeline, self._output, self._kind = timeline, output, format_name(output)
         with open_container(timeline.sound_file) as container:
             listed = container.streams.audio
-            usable = [s.index for s in listed if s.codec_context and s.rate and s.channels]
+            usable = [s.index for s in listed if (c := s.codec_context) and c.rate and c.channels]
             self.is_complete = len(usable) == len(listed)
         # Each track reads the file for itself, so it does not matter how they are interleaved.
         tracks = [
@@ -88,20 +88,22 @@ class Sound:
             stream = self._output.add_stream_from_template(track)
             packets = self._copied(track, stream)
         else:  # PCM loses nothing by this, and its long packets are cut to the sample
-            stream = self._add_encoder(codec if is_kept else _ENCODERS[self._kind], track)
+            stream = self._add_encoder(
+                codec if is_kept else _ENCODERS[self._kind], track.codec_context
+            )
             packets = self._encoded(track, stream)
         tags = {name.lower(): text for name, text in track.metadata.items()}
         stream.metadata.update({name: tags[name] for name in ("language", "title") if name in tags})
         stream.disposition = track.disposition.value
         return packets
 
-    def _add_encoder(self, codec: str, track: Any) -> Any:
-        rates = av.Codec(codec, "w").audio_rates or [track.rate]
-        rate = min((rate for rate in rates if rate >= track.rate), default=max(rates))
+    def _add_encoder(self, codec: str, source: av.AudioCodecContext) -> Any:
+        rates = av.Codec(codec, "w").audio_rates or [source.rate]
+        rate = min((rate for rate in rates if rate >= source.rate), default=max(rates))
         # Every encoder takes the usual layout for a number of channels. A file may name none.
-        channels = track.channels if codec.startswith("pcm_") or track.channels <= 8 else 2
+        channels = source.channels if codec.startswith("pcm_") or source.channels <= 8 else 2
         usual = {3: "3.0", 4: "quad" if codec == "libopus" else "4.0"}
-        layout = usual.get(channels, f"{channels}c" if channels <= 8 else track.layout.name)
+        layout = usual.get(channels, f"{channels}c" if channels <= 8 else source.layout.name)
         bit_rate = channels * min(_BITS_PER_CHANNEL, 4 * rate)
         return self._output.add_stream(codec, rate, layout=layout, bit_rate=bit_rate)
 
@@ -115,7 +117,7 @@ class Sound:
                         yield None if packet.pts is None else packet.pts * tick, packet
 
         tick, first = float(track.time_base), None
-        rate = track.rate / (track.frame_size or 1024)
+        rate = track.codec_context.rate / (track.codec_context.frame_size or 1024)
         for seconds, packet in timed(stamped(), rate, self._timeline.longest_pause):
             first = (packet.pts or 0) * tick if first is None else first
             time = first + seconds - self._zero
@@ -134,11 +136,11 @@ class Sound:
                 yield time, packet
 
     def _encoded(self, track: Any, stream: Any) -> _Packets:
-        for frame in self._samples(track, stream):
+        for frame in self._samples(track, stream.codec_context):
             for packet in stream.encode(frame):
                 yield float(packet.pts * packet.time_base), packet
 
-    def _samples(self, track: Any, stream: Any) -> Iterator[av.AudioFrame | None]:
+    def _samples(self, track: Any, encoder: Any) -> Iterator[av.AudioFrame | None]:
         """The sound for the encoder, from time 0 and with silence in its gaps; then None."""
         graph, form, n_samples = None, None, 0
 
@@ -162,7 +164,7 @@ class Sound:
                 frame.pts, frame.time_base = round(time * frame.rate), Fraction(1, frame.rate)
                 time += frame.samples / frame.rate
                 if form != (form := (frame.rate, frame.format.name, frame.layout.name)):
-                    graph = _resampler(frame, stream, n_samples)  # a broadcast may change its form
+                    graph = _resampler(frame, encoder, n_samples)  # a broadcast's form may change
                 assert graph
                 graph.push(frame)
                 yield from drained()
@@ -183,17 +185,17 @@ def _holds(kind: str, track: Any) -> bool:
     return True
 
 
-def _resampler(frame: av.AudioFrame, stream: Any, n_done: int) -> av.filter.Graph:
-    """Converts frames of this form for `stream`, padding and trimming them to fit their stamps."""
+def _resampler(frame: av.AudioFrame, encoder: Any, n_done: int) -> av.filter.Graph:
+    """Converts frames of this form for `encoder`, padding and trimming them to fit their stamps."""
     graph = av.filter.Graph()
     graph.threads = 1
-    first = round(n_done * frame.rate / stream.rate)
+    first = round(n_done * frame.rate / encoder.rate)
     graph.link_nodes(
         graph.add(
             "abuffer", f"1/{frame.rate}:{frame.rate}:{frame.format.name}:{frame.layout.name}"
         ),
-        graph.add("aresample", f"{stream.rate}:async=1:min_hard_comp=0.02:first_pts={first}"),
-        graph.add("aformat", f"{stream.format.name}:{stream.rate}:{stream.layout.name}"),
+        graph.add("aresample", f"{encoder.rate}:async=1:min_hard_comp=0.02:first_pts={first}"),
+        graph.add("aformat", f"{encoder.format.name}:{encoder.rate}:{encoder.layout.name}"),
         graph.add("asetnsamples", "1024:pad=0"),
         graph.add("abuffersink"),
     ).configure()

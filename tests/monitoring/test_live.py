@@ -3,6 +3,7 @@
 import logging
 import os
 import socket
+import ssl
 import time
 import traceback
 import uuid
@@ -13,6 +14,7 @@ from threading import Event, Thread
 
 import av
 import pytest
+import trustme
 
 import dtcore
 from dtcore.video import feed
@@ -27,7 +29,7 @@ def encode(target, frames, kind="mpegts", period=0.0, stop=None, **options):
     """Writes H.264 with a key frame every 5, a frame each `period` seconds."""
     with av.open(target, "w", kind, container_options={"flush_packets": "1", **options}) as out:
         stream = out.add_stream("libx264", 25, {"tune": "zerolatency", "g": "5", "crf": "12"})
-        stream.height, stream.width = frames[0].shape
+        stream.codec_context.height, stream.codec_context.width = frames[0].shape
         began = time.monotonic()
         for i, frame in enumerate(frames):
             if stop and stop.is_set():
@@ -48,7 +50,7 @@ def recorded(camera, tagger, tmp_path_factory):
 
 
 @contextmanager
-def serving(answer, port=0):
+def serving(answer, port=0, tls=None):
     """An HTTP server. Yields its port, and the list of the paths that it is asked for."""
     asked = []
 
@@ -68,6 +70,8 @@ def serving(answer, port=0):
             pass
 
     with ThreadingHTTPServer(("127.0.0.1", port), Handler) as server:
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
         Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
         try:
             yield server.server_port, asked
@@ -97,6 +101,7 @@ def test_a_fifo_gives_the_events_of_the_file(tagger, recorded, tmp_path):
         assert list(dtcore.watch(tagger, path)) == recorded[1]
 
 
+@pytest.mark.filterwarnings("error::av.error.UnusedOptionWarning")
 @pytest.mark.parametrize("has_length", [True, False])
 def test_a_file_over_http_gives_its_events_once(tagger, recorded, has_length):
     def answer(handler):
@@ -105,6 +110,22 @@ def test_a_file_over_http_gives_its_events_once(tagger, recorded, has_length):
 
     with serving(answer) as (port, _):
         assert list(dtcore.watch(tagger, f"http://127.0.0.1:{port}/camera.ts")) == recorded[1]
+
+
+def test_https_needs_a_trusted_certificate(tagger, recorded, monkeypatch):
+    def answer(handler):
+        handler.begin(Content_Length=len(recorded[0]))
+        handler.wfile.write(recorded[0])
+
+    authority, tls = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    authority.issue_cert("127.0.0.1").configure_cert(tls)
+    with serving(answer, tls=tls) as (port, asked), authority.cert_pem.tempfile() as trusted:
+        url = f"https://127.0.0.1:{port}/camera.ts"
+        with pytest.raises(ConnectionError, match="certificate"):
+            next(dtcore.watch(tagger, url))
+        assert not asked
+        monkeypatch.setenv("SSL_CERT_FILE", trusted)
+        assert list(dtcore.watch(tagger, url)) == recorded[1]
 
 
 def test_an_http_camera_is_watched_again_after_its_server_restarts(tagger, camera):
@@ -197,7 +218,7 @@ def test_an_mjpeg_camera_is_timed_by_its_arrivals(camera):
         handler.begin(Content_Type="multipart/x-mixed-replace; boundary=ffmpeg")
         with av.open(handler.wfile, "w", "mpjpeg", container_options={"flush_packets": "1"}) as out:
             stream, began = out.add_stream("mjpeg", 25, pix_fmt="yuvj420p"), time.monotonic()
-            stream.height, stream.width = camera.shape[1:]
+            stream.codec_context.height, stream.codec_context.width = camera.shape[1:]
             for i, frame in enumerate(camera):
                 time.sleep(max(began + i / 8 - time.monotonic(), 0))
                 out.mux(stream.encode(av.VideoFrame.from_ndarray(frame, "gray")))

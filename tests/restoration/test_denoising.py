@@ -36,8 +36,8 @@ def findings(frames):
 def compressed(frames, path, codec, **options):
     with av.open(path, "w") as container:
         stream = container.add_stream(codec, 25, options)
-        stream.height, stream.width = frames.shape[1:3]
-        stream.pix_fmt = "yuvj420p"
+        stream.codec_context.height, stream.codec_context.width = frames.shape[1:3]
+        stream.codec_context.pix_fmt = "yuvj420p"
         for frame in frames:
             container.mux(stream.encode(av.VideoFrame.from_ndarray(frame, "gray")))
         container.mux(stream.encode())

@@ -36,8 +36,8 @@ def encode(tmp_path):
     ):
         with av.open(f"file:{tmp_path / name}", "w", container_options=options) as container:
             stream = container.add_stream(codec, fps)
-            stream.height, stream.width = frames.shape[1:3]
-            stream.pix_fmt = pix_fmt
+            stream.codec_context.height, stream.codec_context.width = frames.shape[1:3]
+            stream.codec_context.pix_fmt = pix_fmt
             if prepare:
                 prepare(stream)
             for i, frame in enumerate(frames):

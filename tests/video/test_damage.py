@@ -50,7 +50,9 @@ def noise():
 def test_a_cut_recording_gives_its_frames(encode, tmp_path, noise, name, codec, options, n_jobs):
     path = tmp_path / name
     if codec:
-        encode(name, noise, codec, prepare=lambda s: setattr(s, "gop_size", 1), **options)
+        encode(
+            name, noise, codec, prepare=lambda s: setattr(s.codec_context, "gop_size", 1), **options
+        )
     else:
         write_video(path, noise)
     whole, data = open_video(path, n_jobs=n_jobs).read().frames, path.read_bytes()
@@ -77,7 +79,9 @@ def test_no_usable_frame_is_an_error(tmp_path, noise, name):
 @pytest.mark.parametrize("name", ["a.avi", "a.mkv", "a.mp4", "a.ts"])
 def test_reading_goes_on_after_a_hole(encode, noise, name, n_jobs):
     options = {"cluster_size_limit": "5000"} if name == "a.mkv" else {}
-    path = encode(name, noise, "libx264", prepare=lambda s: setattr(s, "gop_size", 4), **options)
+    path = encode(
+        name, noise, "libx264", prepare=lambda s: setattr(s.codec_context, "gop_size", 4), **options
+    )
     whole, data = read_video(path), bytearray(path.read_bytes())
     data[len(data) // 2 : len(data) // 2 + 3000] = bytes(3000)
     path.write_bytes(data)
@@ -159,7 +163,7 @@ def test_a_header_alone_refuses_nothing(tmp_path, noise):
     write_video(path := tmp_path / "a.mkv", noise)
     data = bytearray(path.read_bytes())
     duration = data.index(b"\x44\x89\x88") + 3
-    data[duration : duration + 8] = np.array(1e13, ">f8").tobytes()
+    data[duration : duration + 8] = np.array(1e12, ">f8").tobytes()  # 30 years, in milliseconds
     path.write_bytes(data)
     assert len(read_damaged(path)) == 24
 
@@ -205,7 +209,7 @@ def test_a_playlist_is_not_followed(encode, tmp_path, clip, name, text):
 
 
 def test_start_skips_a_garbled_first_frame(encode, clip):
-    path = encode("a.avi", clip, "mpeg4", prepare=lambda stream: setattr(stream, "gop_size", 1))
+    path = encode("a.avi", clip, "mpeg4", prepare=lambda s: setattr(s.codec_context, "gop_size", 1))
     with av.open(path) as container:
         first = next(container.demux())
         middle = first.pos + first.size // 2

@@ -38,6 +38,16 @@ def film(path, codecs=("aac",), picture_start=0.0, sound_start=0.0):
     return path
 
 
+def test_tags_that_are_not_utf8_do_no_harm(tmp_path):
+    path = film(tmp_path / "a.mkv")
+    path.write_bytes(
+        path.read_bytes().replace(b"Lavf", b"L\xe9\xff\xfe").replace(b"fra", b"f\xe9a")
+    )
+    write_video(tmp_path / "b.mkv", path)
+    assert len(read_video(tmp_path / "b.mkv")) == 75
+    assert heard(tmp_path / "b.mkv") == pytest.approx(heard(path), abs=0.03)
+
+
 def heard(path, track=0):
     """The seconds from the flash to the beep, to the start of the sound, and to its end."""
     with av.open(path) as container:
@@ -121,7 +131,8 @@ def stretched(stream, degrees=0):
 def shape_shown(path):
     with av.open(path) as container:
         stream = container.streams.video[0]
-        return stream.width * (stream.sample_aspect_ratio or 1) / stream.height
+        stored = stream.codec_context
+        return stored.width * (stream.sample_aspect_ratio or 1) / stored.height
 
 
 @pytest.mark.parametrize("suffix", ["mp4", "mkv", "webm", "avi", "gif"])

@@ -50,7 +50,7 @@ def write_yuv(path, rgb, subsampling, depth, full, matrix):
         rows[:, : plane.width] = values.round()
     with av.open(path, "w") as container:
         stream = container.add_stream("ffv1", 30, width=64, height=48, pix_fmt=frame.format.name)
-        for tagged in (stream, frame):
+        for tagged in (stream.codec_context, frame):
             tagged.colorspace, tagged.color_range = number, 1 + full
             if matrix == "bt2020":  # as a phone tags HDR: hybrid log-gamma
                 tagged.color_primaries, tagged.color_trc = 9, 18
@@ -111,7 +111,10 @@ def numbers(video):
 
 def b_frames(count):
     def prepare(stream):
-        stream.options = {"crf": "8", "x264-params": f"bframes={count}:b-adapt=0:scenecut=0"}
+        stream.codec_context.options = {
+            "crf": "8",
+            "x264-params": f"bframes={count}:b-adapt=0:scenecut=0",
+        }
 
     return prepare
 

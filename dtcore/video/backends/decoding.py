@@ -85,7 +85,8 @@ class Decoder:
 
     def _account_for(self, packet: av.Packet) -> bool:
         """Records how far the file has been read. True if the packet is of our stream."""
-        stream, pts, position = packet.stream, packet.pts, packet.pos
+        stream: Any = packet.stream
+        pts, position = packet.pts, packet.pos
         is_ours, reached = stream is self._stream, self._end_ticks.get(stream)
         if pts is None or self._kind == "avi":
             pts = packet.dts

@@ -51,8 +51,8 @@ def open_container(path: Path) -> Any:
 def recording_of(container: Any, threads: int) -> Recording:
     """The video of an open PyAV container, which need not be seekable. The caller closes it."""
     stream = _video_stream(container)
-    stream.thread_type = "AUTO"
-    stream.thread_count = min(threads, 16)
+    stream.codec_context.thread_type = "AUTO"
+    stream.codec_context.thread_count = min(threads, 16)
     fps = _frame_rate(container, stream)
     decoder = Decoder(container, stream, fps)
     decoded = decoder.frames()

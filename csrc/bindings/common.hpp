@@ -33,6 +33,7 @@ auto released(Work work) {
 Workers interruptible(int threads);
 
 void bind_patches(py::module_& module);
+void bind_features(py::module_& module);
 void bind_lds_scores(py::module_& module);
 void bind_lds_states(py::module_& module);
 void bind_lds_learning(py::module_& module);

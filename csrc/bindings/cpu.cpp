@@ -10,6 +10,9 @@ PyMODINIT_FUNC PyInit__cpu() {
   avx512 = DTCORE_RUNS_avx512;
 #endif
   PyObject* module = PyModule_Create(&definition);
+#ifdef Py_GIL_DISABLED
+  if (module) PyUnstable_Module_SetGIL(module, Py_MOD_GIL_NOT_USED);
+#endif
   if (module && PyModule_AddIntConstant(module, "level", avx2 + avx512) < 0) Py_CLEAR(module);
   return module;
 }

@@ -99,7 +99,8 @@ py::tuple posterior_of(const Array<>& scores, const Array<>& weights,
   return py::make_tuple(responsibilities, log_sums, labels);
 }
 
-Array<float> softmax_of(const Array<>& scores, double inverse_temperature) {
+template <class Score>
+Array<float> softmax_of(const Array<Score>& scores, double inverse_temperature) {
   require_shape(scores, {-1, -1}, "scores");
   const Index N = scores.shape(0), K = scores.shape(1);
   if (K == 0) throw py::value_error("scores must have a column");
@@ -120,7 +121,8 @@ void bind_lds_scores(py::module_& module) {
       .def("score", &Plans::score)
       .def("audit", &Plans::audit);
   module.def("log_normalizers", &log_normalizers);
-  module.def("softmax", &softmax_of);
+  module.def("softmax", &softmax_of<double>);
+  module.def("softmax", &softmax_of<float>);
   module.def("posterior", &posterior_of);
 }
 

@@ -3,7 +3,7 @@
 namespace dtcore {
 namespace {
 
-std::string describe(const Shape& shape) {
+std::string as_text(const Shape& shape) {
   std::string text;
   for (auto size : shape)
     text += (text.empty() ? "" : ", ") + (size < 0 ? "any" : std::to_string(size));
@@ -13,11 +13,11 @@ std::string describe(const Shape& shape) {
 }  // namespace
 
 void require_shape(const py::array& array, const Shape& shape, const char* name) {
-  const Shape actual(array.shape(), array.shape() + array.ndim());
+  const py::ssize_t *first = array.shape(), *last = first + array.ndim();
   const auto matches = [](auto wanted, auto size) { return wanted < 0 || wanted == size; };
-  if (std::equal(shape.begin(), shape.end(), actual.begin(), actual.end(), matches)) return;
-  throw py::value_error(std::string(name) + " must have shape " + describe(shape) + ", not " +
-                        describe(actual));
+  if (std::equal(shape.begin(), shape.end(), first, last, matches)) return;
+  throw py::value_error(std::string(name) + " must have shape " + as_text(shape) + ", not " +
+                        as_text(Shape(first, last)));
 }
 
 Workers interruptible(int threads) {
@@ -29,8 +29,10 @@ Workers interruptible(int threads) {
 
 }  // namespace dtcore
 
-PYBIND11_MODULE(DTCORE_MODULE, module) {
+// The core has no shared state, so free-threaded Python need not turn its GIL back on.
+PYBIND11_MODULE(DTCORE_MODULE, module, pybind11::mod_gil_not_used()) {
   dtcore::bind_patches(module);
+  dtcore::bind_features(module);
   dtcore::bind_lds_scores(module);
   dtcore::bind_lds_states(module);
   dtcore::bind_lds_learning(module);

@@ -20,12 +20,13 @@ DTCORE_INLINE Vector<float> exp_of(Vector<float> x) {
   return reinterpret_cast<Vector<float>>(reinterpret_cast<Whole>(series) + n * (1 << 23));
 }
 
-double largest(const double* values, Index count) {
-  constexpr int D = kWidth<double>;
-  Vector<double> tops = broadcast(values[0]);
+template <class Score>
+Score largest(const Score* values, Index count) {
+  constexpr int D = kWidth<Score>;
+  Vector<Score> tops = broadcast(values[0]);
   for (Index k = 0; k + D <= count; k += D)
     tops = load(values + k) > tops ? load(values + k) : tops;
-  double top = tops[0];
+  Score top = tops[0];
   for (int lane = 1; lane < D; ++lane) top = std::max(top, tops[lane]);
   for (Index k = count / D * D; k < count; ++k) top = std::max(top, values[k]);
   return top;
@@ -33,13 +34,14 @@ double largest(const double* values, Index count) {
 
 }  // namespace
 
-void softmax_rows(Index N, Index K, const double* scores, double inverse_temperature, float* out) {
+template <class Score>
+void softmax_rows(Index N, Index K, const Score* scores, double inverse_temperature, float* out) {
   const Index padded = ceil_div(K, W) * W;
   Buffer<float> buffer;
   float* odds = buffer.reserve(padded);
   for (Index i = 0; i < N; ++i, scores += K, out += K) {
-    const double top = largest(scores, K);
-    for (Index k = 0; k < K; ++k) odds[k] = (scores[k] - top) * inverse_temperature;
+    const Score top = largest(scores, K), gain = inverse_temperature;
+    for (Index k = 0; k < K; ++k) odds[k] = (scores[k] - top) * gain;
     std::fill(odds + K, odds + padded, kLeastLogit);  // the padding adds nothing that float32 holds
     Vector<float> total{};
     for (Index k = 0; k < padded; k += W) {
@@ -52,5 +54,8 @@ void softmax_rows(Index N, Index K, const double* scores, double inverse_tempera
     for (Index k = 0; k < K; ++k) out[k] = odds[k] * scale;
   }
 }
+
+template void softmax_rows(Index, Index, const float*, double, float*);
+template void softmax_rows(Index, Index, const double*, double, float*);
 
 }  // namespace dtcore

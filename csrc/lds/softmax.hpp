@@ -7,6 +7,7 @@
 namespace dtcore {
 
 // Writes the softmax of inverse_temperature * scores[i, :] for each of N rows of K scores.
-void softmax_rows(Index N, Index K, const double* scores, double inverse_temperature, float* out);
+template <class Score>
+void softmax_rows(Index N, Index K, const Score* scores, double inverse_temperature, float* out);
 
 }  // namespace dtcore

@@ -4,7 +4,6 @@
 #include <cmath>
 #include <numeric>
 
-#include "support/matrix.hpp"
 #include "support/tile.hpp"
 
 namespace dtcore {
@@ -119,13 +118,13 @@ double regress(Matrix mean, double floor, float* weights) {
 
 }  // namespace
 
-void group_patches(const float* patches, Index count, Index length, Index m,
-                   const GroupingRule& rule, double* sizes, double* out) {
+Groups group_patches(const float* patches, Index count, Index length, Index m,
+                     const GroupingRule& rule) {
   const Moments moments(patches, count, length, m);
   const Index K = rule.n_groups, width = moments.width;
   std::vector<Index> labels = first_labels(moments, count, m, K);
   std::vector<double> sums(K * width);
-  std::fill_n(sizes, K, 0);
+  Column sizes = Column::Zero(K);
   const auto add = [&](Index patch, double sign) {
     moments.add(patch, sign, &sums[labels[patch] * width]);
     sizes[labels[patch]] += sign;
@@ -155,7 +154,9 @@ void group_patches(const float* patches, Index count, Index length, Index m,
       }
     }
   }
-  for (Index k = 0; k < K; ++k) out = write_rows(mean_of(&sums[k * width], sizes[k], m), out);
+  Groups groups{sizes, {}};
+  for (Index k = 0; k < K; ++k) groups.moments.push_back(mean_of(&sums[k * width], sizes[k], m));
+  return groups;
 }
 
 }  // namespace dtcore

@@ -9,7 +9,7 @@
 // moments, and moves every patch to its likeliest group, at a cost that does not depend on T.
 #pragma once
 
-#include "support/simd.hpp"
+#include "support/matrix.hpp"
 
 namespace dtcore {
 
@@ -19,9 +19,14 @@ struct GroupingRule {
   double floor;         // added to the variance of each value
 };
 
+struct Groups {
+  Column sizes;
+  std::vector<Matrix> moments;  // each group's mean z z', (2 m, 2 m)
+};
+
 // `patches` is (count, length, m), of mean zero, with a length of 2 or more and a patch for each
-// group. Writes the size of each group (K,), and the mean of its z z' (K, 2 m, 2 m).
-void group_patches(const float* patches, Index count, Index length, Index m,
-                   const GroupingRule& rule, double* sizes, double* moments);
+// group.
+Groups group_patches(const float* patches, Index count, Index length, Index m,
+                     const GroupingRule& rule);
 
 }  // namespace dtcore

@@ -1,7 +1,7 @@
 // Scores that are linear in the products of a patch's values. dtcore/features/lags.py derives them.
 #pragma once
 
-#include "patches/selection.hpp"
+#include "patches/patches.hpp"
 
 namespace dtcore {
 
@@ -16,8 +16,6 @@ struct LagForm {
 };
 
 // Writes (count, n_scores). A patch's scores do not depend on which others go with it.
-template <class Pixel>
-void score_by_lags(const Frames<Pixel>& frames, const std::int64_t* corners, const double* gains,
-                   Index count, Triple size, const LagForm& form, double* out);
+void score_by_lags(const Patches& patches, const double* gains, const LagForm& form, float* out);
 
 }  // namespace dtcore

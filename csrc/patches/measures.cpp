@@ -1,8 +1,8 @@
 #include "patches/measures.hpp"
 
 #include <algorithm>
-#include <functional>
 #include <numeric>
+#include <stdexcept>
 
 namespace dtcore {
 namespace {
@@ -35,32 +35,32 @@ Lanes flow_share(const Lanes* values, Triple size) {
   return total > 0 ? (yy * xt * xt - 2 * xy * xt * yt + xx * yt * yt) / total : Lanes{};
 }
 
-}  // namespace
-
 template <class Pixel>
-void copy_patches(const Frames<Pixel>& frames, const std::int64_t* corners, Index count,
-                  Triple size, Pixel* out) {
+void copy(const PatchesOf<Pixel>& patches, void* to) {
+  const auto& [frames, corners, count, size] = patches;
   const Index width = size[2] * frames.depth;
+  Pixel* out = static_cast<Pixel*>(to);
   std::vector<Index> offsets;
   for (Index t = 0; t < size[0]; ++t) {
     for (Index y = 0; y < size[1]; ++y) {
       for (Index x = 0; x < width; ++x) offsets.push_back(frames.row(t, y) - frames.data + x);
     }
   }
-  for (Index i = 0; i < count; ++i, corners += 3) {
-    const Pixel* origin = frames.row(corners[0], corners[1]) + corners[2] * frames.depth;
+  for (Index i = 0; i < count; ++i) {
+    const Pixel* origin = patches.origin(i);
     for (const Index offset : offsets) *out++ = origin[offset];
   }
 }
 
 template <class Pixel>
-void measure_patches(const Frames<Pixel>& frames, const std::int64_t* corners, Index count,
-                     Triple size, double* color, double* detail, double* flow) {
+void measure(const PatchesOf<Pixel>& patches, double white, Appearance& out) {
+  const auto& [frames, corners, count, size] = patches;
   const auto [length, rows, columns] = size;
-  const Index depth = frames.depth, area = rows * columns;
+  const Index depth = out.depth = frames.depth, area = rows * columns;
+  out.color.resize(count * depth), out.detail.resize(count), out.flow.resize(count);
   std::vector<Lanes> brightness(length * area), mean_frame(area * depth);
   for (Index first = 0; first < count; first += W) {
-    const Origins<Pixel, double> origins(frames, corners, first, count);
+    const Origins<Pixel, double> origins(patches, first);
     std::fill(mean_frame.begin(), mean_frame.end(), Lanes{});
     for (Index t = 0, i = 0; t < length; ++t) {
       for (Index y = 0; y < rows; ++y) {
@@ -81,21 +81,26 @@ void measure_patches(const Frames<Pixel>& frames, const std::int64_t* corners, I
       const Lanes* plane = mean_frame.data() + c * area;
       const Lanes mean = std::accumulate(plane, plane + area, Lanes{}) * (1.0 / area);
       for (Index i = 0; i < area; ++i) spread += (plane[i] - mean) * (plane[i] - mean);
-      for (int lane = 0; lane < used; ++lane) color[(first + lane) * depth + c] = mean[lane];
+      for (int lane = 0; lane < used; ++lane) {
+        out.color[(first + lane) * depth + c] = mean[lane] / white;
+      }
     }
     const Lanes shares = flow_share(brightness.data(), size);
     for (int lane = 0; lane < used; ++lane) {
-      detail[first + lane] = spread[lane] / (area * depth);
-      flow[first + lane] = shares[lane];
+      out.detail[first + lane] = spread[lane] / (area * depth * white * white);
+      out.flow[first + lane] = shares[lane];
     }
   }
 }
 
 template <class Pixel>
-void color_slopes(const Frames<Pixel>& frames, const std::int64_t* corners, Index count,
-                  Index length, const double* floors, double* slopes) {
+std::vector<double> slopes_of(const PatchesOf<Pixel>& patches, const double* levels, double noise) {
+  const auto& [frames, corners, count, size] = patches;
+  if (frames.depth != 3) throw std::invalid_argument("a hue needs frames in colour");
+  const Index length = size[0];
+  std::vector<double> slopes(3 * count);
   for (Index first = 0; first < count; first += W) {
-    const Origins<Pixel, double> origins(frames, corners, first, count);
+    const Origins<Pixel, double> origins(patches, first);
     const Lanes start[3] = {origins.at(0), origins.at(1), origins.at(2)};
     Lanes sums[3] = {}, products[3] = {};
     for (Index t = 1; t < length; ++t) {
@@ -111,50 +116,27 @@ void color_slopes(const Frames<Pixel>& frames, const std::int64_t* corners, Inde
     // Light is three times the brightness, and the channels' products add up to its own square.
     const Lanes energy = (products[0] + products[1] + products[2]) * (1.0 / 3);
     for (Index i = first; i < std::min(first + W, count); ++i) {
-      const double damped = energy[i - first] + 3 * length * floors[i] * floors[i];
-      for (int c = 0; c < 3; ++c) *slopes++ = damped > 0 ? products[c][i - first] / damped : 0;
+      const double floor = noise * levels[i],
+                   damped = energy[i - first] + 3 * length * floor * floor;
+      for (int c = 0; c < 3; ++c)
+        slopes[3 * i + c] = damped > 0 ? products[c][i - first] / damped : 0;
     }
   }
+  return slopes;
 }
 
-void soft_bins(const double* values, Index count, const std::vector<Index>& n_bins, bool joint,
-               float* out) {
-  const Index width =
-      joint ? std::accumulate(n_bins.begin(), n_bins.end(), Index{1}, std::multiplies{})
-            : std::accumulate(n_bins.begin(), n_bins.end(), Index{0});
-  std::fill(out, out + count * width, 0.0f);
-  const Index most_cells = Index{1} << (joint ? n_bins.size() : 0);
-  std::vector<Index> cells(most_cells);  // the joint bins that a patch has a share of, so far
-  std::vector<float> shares(most_cells);
-  for (Index i = 0; i < count; ++i, out += width) {
-    Index n_cells = 1, offset = 0;
-    cells[0] = 0, shares[0] = 1;
-    for (std::size_t d = 0; d < n_bins.size(); offset += n_bins[d++]) {
-      const double value = values[d * count + i];
-      const float at = (value > 0 ? std::min(value, 1.0) : 0) * (n_bins[d] - 1);
-      const Index lower = at, upper = std::min(lower + 1, n_bins[d] - 1);
-      const float rise = at - lower;
-      if (!joint) {
-        out[offset + lower] += 1 - rise, out[offset + upper] += rise;
-        continue;
-      }
-      for (Index k = 0; k < n_cells; ++k) {
-        cells[n_cells + k] = cells[k] * n_bins[d] + upper, shares[n_cells + k] = shares[k] * rise;
-        cells[k] = cells[k] * n_bins[d] + lower, shares[k] *= 1 - rise;
-      }
-      n_cells *= 2;
-    }
-    for (Index k = 0; joint && k < n_cells; ++k) out[cells[k]] += shares[k];
-  }
+}  // namespace
+
+void copy_patches(const Patches& patches, void* out) {
+  std::visit([&](const auto& typed) { copy(typed, out); }, patches);
 }
 
-#define DTCORE_DECLARE(Pixel)                                                                      \
-  template void copy_patches(const Frames<Pixel>&, const std::int64_t*, Index, Triple, Pixel*);    \
-  template void measure_patches(const Frames<Pixel>&, const std::int64_t*, Index, Triple, double*, \
-                                double*, double*);                                                 \
-  template void color_slopes(const Frames<Pixel>&, const std::int64_t*, Index, Index,              \
-                             const double*, double*);
-DTCORE_FOR_EACH_PIXEL(DTCORE_DECLARE)
-#undef DTCORE_DECLARE
+Appearance::Appearance(const Patches& patches, double white) {
+  std::visit([&](const auto& typed) { measure(typed, white, *this); }, patches);
+}
+
+std::vector<double> color_slopes(const Patches& patches, const double* levels, double noise) {
+  return std::visit([&](const auto& typed) { return slopes_of(typed, levels, noise); }, patches);
+}
 
 }  // namespace dtcore

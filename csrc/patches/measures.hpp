@@ -1,37 +1,36 @@
-// What a patch shows besides its normalised values, and histograms of such measures.
-// Corners are (N, 3): first frame, top row and left column.
+// What a patch shows besides its normalised values.
 #pragma once
 
-#include "patches/selection.hpp"
+#include <vector>
+
+#include "patches/patches.hpp"
 
 namespace dtcore {
 
-// Copies the patches out, one after another: (N, length, rows, columns, depth).
-template <class Pixel>
-void copy_patches(const Frames<Pixel>& frames, const std::int64_t* corners, Index count,
-                  Triple size, Pixel* out);
+// Copies the patches out, one after another, in their own type: (N, length, rows, columns, depth).
+void copy_patches(const Patches& patches, void* out);
 
-// Writes each patch's mean colour (N, depth), the variance of its mean frame (N,), and the share of
-// its change that one steady translation explains (N,).
-//
-// That share is the R^2 of Lucas and Kanade's regression of the gradient in time on the gradients
-// in space, which are taken at the middle of each cube of 2x2x2 values. It is near 1 for a rigid
-// thing that moves slowly, and near 0 for flicker and noise.
-template <class Pixel>
-void measure_patches(const Frames<Pixel>& frames, const std::int64_t* corners, Index count,
-                     Triple size, double* color, double* detail, double* flow);
+// What normalisation hides of each patch, besides its motion. Values are divided by `white`.
+struct Appearance {
+  Appearance(const Patches& patches, double white);
 
-// For one pixel followed from each corner for `length` frames, writes the slope of its red, green
-// and blue on its brightness (N, 3). They are all 1 if it only gets lighter and darker. Changes
-// smaller than `floors` (N,) are noise, and give slopes near 0.
-template <class Pixel>
-void color_slopes(const Frames<Pixel>& frames, const std::int64_t* corners, Index count,
-                  Index length, const double* floors, double* slopes);
+  double brightness(Index i) const {
+    return depth == 1 ? color[i] : (color[3 * i] + color[3 * i + 1] + color[3 * i + 2]) / 3;
+  }
 
-// Shares each value of [0, 1] between the two nearest of evenly spaced levels. `values` is (D, N),
-// and measure d has n_bins[d] levels. A row of `out` holds the measures' bins side by side, or with
-// `joint` every combination of them, with the last measure running fastest.
-void soft_bins(const double* values, Index count, const std::vector<Index>& n_bins, bool joint,
-               float* out);
+  Index depth;
+  std::vector<double> color;   // (N, depth): the mean
+  std::vector<double> detail;  // the spatial variance of the mean frame
+  // The share of the change that one steady translation explains. It is the R^2 of Lucas and
+  // Kanade's regression of the gradient in time on the gradients in space, which are taken at the
+  // middle of each cube of 2x2x2 values. It is near 1 for a rigid thing that moves slowly, and near
+  // 0 for flicker and noise.
+  std::vector<double> flow;
+};
+
+// For the first pixel of each patch, the slope of its red, green and blue on its brightness (N, 3).
+// They are all 1 if it only gets lighter and darker. Changes smaller than `noise` times the patch's
+// level give slopes near 0.
+std::vector<double> color_slopes(const Patches& patches, const double* levels, double noise);
 
 }  // namespace dtcore

@@ -115,8 +115,8 @@ void with_power(double power, Work work) {
 }  // namespace
 
 template <class Pixel>
-Selection select_patches(const Frames<Pixel>& frames, const SelectionRule& rule,
-                         const double* budgets, Index turn) {
+Selection select_patches(const Frames<Pixel>& frames, const SelectionRule& rule, Index first_window,
+                         Index turn) {
   const auto [length, rows, columns] = rule.size;
   const auto [stride, down, across] = rule.step;
   const Index height = frames.height, width = frames.row_size(), depth = frames.depth;
@@ -133,7 +133,7 @@ Selection select_patches(const Frames<Pixel>& frames, const SelectionRule& rule,
     // Where only lone pixels move on black, their mean variance stands in.
     double level = reduce(squares.data(), squares.size(), 0, kMost);
     level = std::sqrt(std::max(level, sum_of(variance) / variance.size()));
-    chosen.levels.push_back(level);
+    const double white = rule.white, relative_level = level > 0 ? level / white : 1;
 
     patch.pool(variance, height, width, kAdd, motion);
     for (double& value : motion) value *= 1.0 / (rows * columns * depth);
@@ -141,11 +141,11 @@ Selection select_patches(const Frames<Pixel>& frames, const SelectionRule& rule,
     const double* tested = (rule.by_stillest_pixel ? stillest : motion).data();
     const Index count = motion.size();
     const double relative_limit = rule.relative_motion * sum_of(motion) / count;
-    const double limit =
-        rule.min_motion >= 0 ? rule.min_motion : std::nextafter(relative_limit, INFINITY);
+    const double limit = rule.min_motion >= 0 ? rule.min_motion * (white * white)
+                                              : std::nextafter(relative_limit, INFINITY);
     const double unit = level > 0 ? 1 / level : 0;
     mass.resize(count);
-    with_power(rule.motion_power, [&](auto raised) {
+    with_power(rule.budget.motion_power, [&](auto raised) {
       for (Index i = 0; i < count; ++i) {
         const double own = raised(motion[i] * unit * unit + kLeastMotion);
         mass[i] = tested[i] >= limit ? own : 0;
@@ -154,9 +154,9 @@ Selection select_patches(const Frames<Pixel>& frames, const SelectionRule& rule,
 
     // Patches of at least `each` are always taken. The others are laid end to end by mass, and one
     // is drawn from each stretch of that length, at a point that moves by the golden ratio.
-    const double each = sum_of(mass) / budgets[window];
+    const double each = sum_of(mass) / rule.budget.of_window(first_window + window);
     const auto point = [&](Index k) {
-      return (k + fraction((k + turn + window) * kGolden)) * each;
+      return (k + fraction((k + turn + first_window + window) * kGolden)) * each;
     };
     Index n_drawn = 0;
     double passed = 0, next = point(0);
@@ -175,16 +175,20 @@ Selection select_patches(const Frames<Pixel>& frames, const SelectionRule& rule,
       if (weight == 0) continue;
       chosen.corners.insert(chosen.corners.end(),
                             {window * stride, i / n_columns * down, i % n_columns * across});
-      chosen.motion.push_back(motion[i]);
+      const double own = motion[i] / (white * white),
+                   floor = rule.contrast_floor.value_or(0) * relative_level;
+      chosen.motion.push_back(own);
       chosen.weights.push_back(weight);
+      chosen.levels.push_back(relative_level);
+      chosen.gains.push_back(1 / white /
+                             (rule.contrast_floor ? std::sqrt(own + floor * floor) : 1));
     }
   }
   return chosen;
 }
 
-#define DTCORE_DECLARE(Pixel)                                                                  \
-  template Selection select_patches(const Frames<Pixel>&, const SelectionRule&, const double*, \
-                                    Index);
+#define DTCORE_DECLARE(Pixel) \
+  template Selection select_patches(const Frames<Pixel>&, const SelectionRule&, Index, Index);
 DTCORE_FOR_EACH_PIXEL(DTCORE_DECLARE)
 #undef DTCORE_DECLARE
 

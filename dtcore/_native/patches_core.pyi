@@ -1,11 +1,15 @@
-"""The native half of dtcore.video.patches. The headers in csrc/patches/ describe each function.
+"""The native half of patches and their features. The headers in csrc/patches/ describe each part.
 
-Frames are (T, H, W, 1 or 3), and corners (N, 3).
+Frames are C-ordered, (T, H, W, 1 or 3). Arrays such as `gains` have a value for each patch.
 """
 
 from collections.abc import Sequence
+from typing import TypeAlias
 
 from dtcore.support.checks import Array
+
+#: Frames, the corners (N, 3) of boxes in them, and the size of a box.
+_Pixels: TypeAlias = tuple[Array, Array, tuple[int, int, int]]
 
 class PictureScaler:
     """Each of the two `axes` has the five numbers of an `Axis`."""
@@ -19,41 +23,61 @@ class PictureScaler:
 def shrink_frames(frames: Array, factor: int, grey: bool, /) -> Array: ...
 def select_patches(
     frames: Array,
+    factor: int,
     size: Sequence[int],
     step: Sequence[int],
+    white: float,
     min_motion: float,
     relative_motion: float,
     by_stillest_pixel: bool,
     robust_level: bool,
-    motion_power: float,
-    budgets: Array,
+    contrast_floor: float | None,
+    budget: tuple[float, float, float, float],
+    first_window: int,
     turn: int,
     /,
-) -> tuple[Array, Array, Array, Array]:
-    """The corners, motion and weights of the chosen patches, and the level of each window."""
+) -> tuple[Array, Array, Array, Array, Array, Array]:
+    """The corners, middles, motion, weights, levels and gains of the chosen patches.
 
-def copy_patches(frames: Array, corners: Array, size: Sequence[int], /) -> Array:
-    """Frames of a patch's own size, which show the patches one after another."""
+    The middles are pixels of the frames as they were before they were shrunk by `factor`.
+    """
 
-def measure_patches(
-    frames: Array, corners: Array, size: Sequence[int], /
-) -> tuple[Array, Array, Array]:
-    """Mean colour, static detail, and the share of the change that a translation explains."""
-
-def color_slopes(frames: Array, corners: Array, length: int, floors: Array, /) -> Array: ...
-def soft_bins(values: Array, n_bins: Sequence[int], joint: bool, /) -> Array: ...
-def group_patches(
-    patches: Array, n_groups: int, n_rounds: int, least_members: int, floor: float, /
-) -> tuple[Array, Array]:
-    """From (N, T, m), each group's size and the moments of its pairs of frames."""
+def copy_patches(pixels: _Pixels, /) -> tuple[Array, Array]:
+    """Frames of a patch's own size, which show the patches in turn, and the corners in those."""
 
 def score_by_lags(
-    frames: Array,
-    corners: Array,
-    gains: Array,
-    size: Sequence[int],
-    terms: Array,
-    weights: Array,
-    constants: Array,
+    pixels: _Pixels, gains: Array, terms: Array, weights: Array, constants: Array, /
+) -> Array: ...
+def describe(
+    pixels: _Pixels,
+    middles: _Pixels,
+    motion: Array,
+    level: Array,
+    white: float,
+    peak: float,
+    measures: Sequence[tuple[str, float, float, float, tuple[float, float, float]]],
     /,
 ) -> Array: ...
+def soft_bins(
+    values: Array, weights: Array, binnings: Sequence[tuple[list[int], list[int], bool, bool]], /
+) -> list[Array]:
+    """For each `Binning`, every patch's share of its bins."""
+
+class PatchSample:
+    def __init__(self, capacity: int, /) -> None: ...
+    def add(self, pixels: _Pixels, gains: Array, center: bool, keys: Array, /) -> None: ...
+    def patches(self) -> Array: ...
+
+def quick_mixture(
+    patches: Array,
+    n_groups: int,
+    n_rounds: int,
+    least_members: int,
+    floor: float,
+    n_states: int,
+    n_steps: int,
+    tolerance: float,
+    max_momentum: float,
+    /,
+) -> tuple[tuple[Array, ...], Array]:
+    """From (N, T, m), the fields of a `Stack`, and the weights."""

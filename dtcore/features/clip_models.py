@@ -8,6 +8,7 @@ from typing import Self
 
 import numpy as np
 
+from dtcore._native import patches_core
 from dtcore.features.batch import ClipBatch
 from dtcore.features.cache import Cache, ClipModel
 from dtcore.features.reading import ReadSpec, read_headers
@@ -62,23 +63,11 @@ class ClipModelConfig:
     def fit(self, Y: Array, rng: np.random.Generator, threads: int) -> Mixture:
         """The mixture of a sample of patches, (N, T, m)."""
         floor = self.floor * float(Y.var(axis=1).mean())
-        return self._by_em(Y, floor, None, self.max_iter, rng, threads)
-
-    def _by_em(
-        self,
-        Y: Array,
-        floor: float,
-        init: Mixture | None,
-        max_iter: int,
-        rng: np.random.Generator,
-        threads: int,
-    ) -> Mixture:
         return fit_mixture(
             Y,
             min(self.n_components, len(Y)),
             self.n_states,
-            init,
-            max_iter,
+            max_iter=self.max_iter,
             noise="shared",
             tol=self.tolerance,
             floor=floor or None,
@@ -93,22 +82,18 @@ class PatchSample:
 
     def __init__(self, config: ClipModelConfig) -> None:
         self._config, self._rng = config, np.random.default_rng(config.seed)
-        self._keys = np.empty(0)
-        self.patches: Array | None = None
+        self._kept = patches_core.PatchSample(config.n_patches)
 
     def add(self, block: PatchBlock) -> None:
-        n_old, Y = len(self._keys), block.sequences
-        keys = np.concatenate([self._keys, self._rng.random(len(Y))])
-        best = np.sort(np.argsort(keys)[: self._config.n_patches])
-        new = (
-            Y.take(best[best >= n_old] - n_old).frames(single=True).reshape(-1, block.size[0], Y.m)
-        )
-        old = [] if self.patches is None else [self.patches[best[best < n_old]]]
-        self._keys, self.patches = keys[best], np.concatenate([*old, new])
+        self._kept.add(block.pixels, block.gains, block.cut.center, self._rng.random(len(block)))
+
+    @property
+    def patches(self) -> Array:
+        """Their normalised values, (N, T, m)."""
+        return self._kept.patches()
 
     def fit(self, threads: int) -> Mixture | None:
-        Y = self.patches
-        return None if Y is None or not len(Y) else self._config.fit(Y, self._rng, threads)
+        return self._config.fit(Y, self._rng, threads) if len(Y := self.patches) else None
 
 
 def learn_clip(

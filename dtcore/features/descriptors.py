@@ -1,14 +1,13 @@
 """Descriptors: what else is known of a patch, besides the codewords that it matches.
 
 Contrast normalisation removes how much a patch moves, its static detail and its colour. A
-descriptor puts one such thing back, as a value from 0 to 1 that is shared among a few bins.
+descriptor puts one such thing back, as a value from 0 to 1 that is shared among a few bins. It
+is a `Measure` of one of the quantities that csrc/patches/descriptors.hpp lists.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import ClassVar, Protocol
-
-import numpy as np
+from typing import ClassVar, NamedTuple, Protocol
 
 from dtcore._native import patches_core
 from dtcore.support.checks import Array
@@ -16,6 +15,16 @@ from dtcore.video.patch_block import PatchBlock
 
 # Differences of colour, as weights of red, green and blue.
 REDNESS, BLUENESS = (1.0, -1.0, 0.0), (-0.5, -0.5, 1.0)
+
+
+class Measure(NamedTuple):
+    """`offset + gain * quantity`. The quantity may have a `floor` and a `mix` of colours."""
+
+    quantity: str
+    gain: float = 1.0
+    offset: float = 0.0
+    floor: float = 0.0
+    mix: tuple[float, float, float] = (0.0, 0.0, 0.0)
 
 
 class Descriptor(Protocol):
@@ -30,13 +39,22 @@ class Descriptor(Protocol):
     def weight(self) -> float:
         """Its share of a histogram in which it stands beside other descriptors."""
 
-    def values(self, patches: PatchBlock, level: Array | float) -> Array:
-        """One for each patch, from 0 to 1. `level` counts as full brightness."""
+    @property
+    def measure(self) -> Measure:
+        """What gives each patch its value."""
 
 
-def soft_bins(values: Array, descriptors: Sequence[Descriptor], joint: bool) -> Array:
-    """Each patch's share of the descriptors' bins: side by side, or of their every combination."""
-    return patches_core.soft_bins(values, [each.n_bins for each in descriptors], joint)
+def describe(patches: PatchBlock, measures: Sequence[Measure], peak: float | None = None) -> Array:
+    """(measures, patches). `peak` counts as full brightness, or else each patch's own level."""
+    return patches_core.describe(
+        patches.pixels,
+        patches.middles,
+        patches.motion,
+        patches.level,
+        patches.windows.white,
+        peak or 0,
+        measures,
+    )
 
 
 @dataclass(frozen=True)
@@ -47,8 +65,9 @@ class Count:
     n_bins: ClassVar[int] = 1
     weight: ClassVar[float] = 1.0
 
-    def values(self, patches: PatchBlock, level: Array | float) -> Array:
-        return np.zeros(len(patches))
+    @property
+    def measure(self) -> Measure:
+        return Measure("nothing")
 
 
 @dataclass(frozen=True)
@@ -64,9 +83,9 @@ class Contrast:
     lowest: float = 1 / 256
     octaves: float = 6
 
-    def values(self, patches: PatchBlock, level: Array | float) -> Array:
-        variance = patches.motion if self.name == "motion" else patches.appearance.detail
-        return np.log2(variance / (self.lowest * level) ** 2 + 0.1) / (2 * self.octaves)
+    @property
+    def measure(self) -> Measure:
+        return Measure(self.name, 1 / (2 * self.octaves), floor=self.lowest)
 
 
 @dataclass(frozen=True)
@@ -77,8 +96,9 @@ class Brightness:
     n_bins: int = 4
     weight: float = 1.0
 
-    def values(self, patches: PatchBlock, level: Array | float) -> Array:
-        return _channel_mean(patches.appearance.color) / level
+    @property
+    def measure(self) -> Measure:
+        return Measure("brightness")
 
 
 @dataclass(frozen=True)
@@ -89,8 +109,9 @@ class Flow:
     n_bins: int = 4
     weight: float = 1.0
 
-    def values(self, patches: PatchBlock, level: Array | float) -> Array:
-        return patches.appearance.flow
+    @property
+    def measure(self) -> Measure:
+        return Measure("flow")
 
 
 @dataclass(frozen=True)
@@ -108,10 +129,9 @@ class Hue:
     spread: float = 1.0
     darkest: float = 0.05
 
-    def values(self, patches: PatchBlock, level: Array | float) -> Array:
-        color = patches.rgb
-        brightness = np.maximum(np.abs(_channel_mean(color)), self.darkest * level)
-        return 0.5 + color @ self.mix / (2 * self.spread * brightness)
+    @property
+    def measure(self) -> Measure:
+        return Measure("hue", 1 / (2 * self.spread), 0.5, self.darkest, self.mix)
 
 
 @dataclass(frozen=True)
@@ -128,10 +148,6 @@ class HueOfChange:
     spread: float = 0.25
     noise: float = 1 / 128
 
-    def values(self, patches: PatchBlock, level: Array | float) -> Array:
-        return 0.5 + patches.color_slopes(self.noise) @ self.mix / (2 * self.spread)
-
-
-def _channel_mean(color: Array) -> Array:
-    """`mean(axis=1)`, which is slow along so short an axis."""
-    return sum(color.T[1:], color.T[0]) / color.shape[1]
+    @property
+    def measure(self) -> Measure:
+        return Measure("hue_of_change", 1 / (2 * self.spread), 0.5, self.noise, self.mix)

@@ -69,9 +69,9 @@ class PatchEncoder(Encoder):
         """One for each scale, finest first."""
 
     def encode_batch(self, batch: ClipBatch) -> Array:
-        rows = batch.map(self.encode, "Scoring clips")
+        counts = batch.map(self.counts, "Scoring clips")
         batch.check()
-        return np.array(list(rows.values()))
+        return np.array([self.row(counts.pop(i)) for i in list(counts)])
 
     @abstractmethod
     def shares(self, blocks: list[ScoredPatches]) -> Shares:
@@ -80,10 +80,6 @@ class PatchEncoder(Encoder):
     @abstractmethod
     def row(self, sums: Array) -> Array:
         """The row of one clip's sums, or a row for each of several."""
-
-    def encode(self, source: VideoSource) -> Array:
-        """The row of one clip."""
-        return self.row(self.counts(source))
 
     def counts(self, source: VideoSource) -> Array:
         """The sums of one clip."""

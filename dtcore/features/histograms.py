@@ -8,7 +8,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from dtcore.features.descriptors import Descriptor
+from dtcore._native import patches_core
+from dtcore.features.descriptors import Measure, describe
 from dtcore.features.encoder import Blocks, Explainer, PatchEncoder, Shares, summed
 from dtcore.features.maps import PatchMaps, average_over_time
 from dtcore.features.reading import ReadSpec
@@ -28,18 +29,37 @@ class ScaleTables:
     scorer: PatchScorer
     tables: tuple[Table, ...]
 
-    def shares(self, block: ScoredPatches, peak: float | None) -> list[tuple[Array, Array]]:
-        """Each patch's share of the rows and of the columns of each table."""
-        level = peak or block.patches.level
-        descriptors, places = self._descriptors
-        values = np.array([each.values(block.patches, level) for each in descriptors])
-        return [t.shares(block, values[own]) for t, own in zip(self.tables, places, strict=True)]
+    def shares(
+        self, block: ScoredPatches, peak: float | None, weights: Array
+    ) -> list[tuple[Array, Array]]:
+        """Each patch's share of each table's rows, and of its columns times the patch's weight."""
+        measures, binnings = self._binnings
+        bins = iter(
+            patches_core.soft_bins(describe(block.patches, measures, peak), weights, binnings)
+        )
+        return [
+            (block.responsibilities if isinstance(table, CodewordTable) else next(bins), next(bins))
+            for table in self.tables
+        ]
 
     @lazy
-    def _descriptors(self) -> tuple[list[Descriptor], list[list[int]]]:
-        """Each descriptor once, and the places of each table's own among them."""
-        every = list(dict.fromkeys(each for table in self.tables for each in table.descriptors))
-        return every, [list(map(every.index, table.descriptors)) for table in self.tables]
+    def _binnings(self) -> tuple[list[Measure], list[tuple[list[int], list[int], bool, bool]]]:
+        """Each measure once, and the core's `Binning` for each side that has descriptors."""
+        measures = list(
+            dict.fromkeys(d.measure for table in self.tables for d in table.descriptors)
+        )
+        binnings = [
+            (
+                [measures.index(each.measure) for each in side.descriptors],
+                [each.n_bins for each in side.descriptors],
+                side.joint,
+                is_weighted,
+            )
+            for table in self.tables
+            for side, is_weighted in zip(table.sides, (False, True), strict=True)
+            if side
+        ]
+        return measures, binnings
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,21 +93,25 @@ class HistogramEncoder(PatchEncoder):
     def columns_if_grey(self) -> Array | None:
         if not (self.spec.color and self.scorers[0].patches.gray):
             return None
-        starts = np.cumsum([0, *self.block_widths])
-        return np.concatenate(
-            [s + t.cells_if_grey() for s, t in zip(starts, self.tables, strict=False)]
-        )
+        pairs = zip(self._weights[1], self.tables, strict=True)
+        return np.concatenate([start + table.cells_if_grey() for start, table in pairs])
 
     def row(self, counts: Array) -> Array:
         """The row of one clip's counts, or a row for each of several."""
-        parts = []
-        for table, cells in self._by_table(counts):
-            cells = table.weighted(cells).reshape(*counts.shape[:-1], -1)
-            total = cells.sum(axis=-1, keepdims=True)
-            parts.append(cells * (table.weight / np.where(total > 0, total, 1)))
-        histogram = np.concatenate(parts, axis=-1)
-        histogram /= histogram.sum(axis=-1, keepdims=True)
-        return np.sqrt(histogram) if self.square_root else histogram
+        cell_weights, starts, table_weights = self._weights
+        dtype = np.result_type(counts, np.float32)
+        histogram = counts * cell_weights.astype(dtype, copy=False)
+        totals = np.add.reduceat(histogram, starts, axis=-1)
+        shares = table_weights * (totals > 0)
+        shares /= shares.sum(axis=-1, keepdims=True) * np.where(totals > 0, totals, 1)
+        histogram *= shares.astype(dtype, copy=False).repeat(self.block_widths, axis=-1)
+        return np.sqrt(histogram, out=histogram) if self.square_root else histogram
+
+    @lazy
+    def _weights(self) -> tuple[Array, Array, Array]:
+        """The weight of every cell, where each table starts among them, and the tables' weights."""
+        cells = np.concatenate([table.cell_weights.ravel() for table in self.tables])
+        return cells, np.cumsum([0, *self.block_widths[:-1]]), np.array(self.layout.shares, float)
 
     def with_idf_of(self, counts: Array) -> Self:
         """Weighs codewords by eq. 41, smoothed so that none gets 0 or infinity.
@@ -153,9 +177,8 @@ class HistogramEncoder(PatchEncoder):
 
         def patch_terms(scale: int, block: ScoredPatches) -> Array:
             first = sum(len(each.tables) for each in self.scales[:scale])
-            pairs = zip(
-                self.scales[scale].shares(block, self.spec.peak), worths[first:], strict=False
-            )
+            shares = self.scales[scale].shares(block, self.spec.peak, np.ones(len(block.patches)))
+            pairs = zip(shares, worths[first:], strict=False)
             return np.sum(
                 [np.einsum("nc,nct->nt", c, np.tensordot(r, w, 1)) for (r, c), w in pairs], 0
             )
@@ -172,8 +195,7 @@ class HistogramEncoder(PatchEncoder):
             yield table, cells[..., end - width : end].reshape(*cells.shape[:-1], *table.shape)
 
     def shares(self, blocks: list[ScoredPatches]) -> Shares:
-        shares = []
-        for scale, block in zip(self.scales, blocks, strict=True):
-            weights = block.patches.weights.astype(np.float32)[:, None]
-            shares.append([(r, weights * c) for r, c in scale.shares(block, self.spec.peak)])
-        return shares
+        pairs = zip(self.scales, blocks, strict=True)
+        return [
+            scale.shares(block, self.spec.peak, block.patches.weights) for scale, block in pairs
+        ]

@@ -58,11 +58,7 @@ class LagForm(NamedTuple):
 
     def scores(self, block: PatchBlock) -> Array:
         """(N, K), for patches that have their mean removed."""
-        Y = block.sequences
-        gains = np.full(len(Y), Y.scale)
-        if Y.contrast_floors is not None:
-            gains /= np.sqrt(block.motion + Y.contrast_floors**2)
-        return patches_core.score_by_lags(*block.pixels, gains, block.size, *self)
+        return patches_core.score_by_lags(block.pixels, block.gains, *self)
 
 
 def _fitting(runs: list[tuple[int, int, int]], length: int) -> Array:

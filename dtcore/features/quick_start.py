@@ -10,6 +10,7 @@ import numpy as np
 
 from dtcore._native import patches_core
 from dtcore.features.clip_models import ClipModelConfig
+from dtcore.lds.em_settings import EM_SETTINGS
 from dtcore.lds.mixture import Mixture
 from dtcore.lds.stack import Stack
 from dtcore.support.checks import Array
@@ -43,22 +44,8 @@ class QuickConfig(ClipModelConfig):
         if not (suits and floor):
             return super().fit(Y, rng, threads)
         least = max(int(self.least_share * N / K), 1)
-        sizes, moments = patches_core.group_patches(Y, K, self.n_rounds, least, floor)
-        start = Mixture.from_stack(textures_of(moments, self.n_states, floor), sizes)
-        found = self._by_em(Y, floor, start, self.n_steps, rng, threads)
-        # A patch is about as likely as its negative, so the means that EM finds are mostly chance.
-        stack = found.stack._replace(mu=start.stack.mu, mean=start.stack.mean)
-        return Mixture.from_stack(stack, found.weights)
-
-
-def textures_of(moments: Array, n: int, floor: float) -> Stack:
-    """Principal components and regression, from the moments of pairs of frames, (K, 2 m, 2 m)."""
-    K, m = len(moments), moments.shape[1] // 2
-    before, lag, after = moments[:, :m, :m], moments[:, m:, :m], moments[:, m:, m:]
-    variances, axes = np.linalg.eigh((before + after) / 2)
-    C, ridge = np.ascontiguousarray(axes[..., : -n - 1 : -1]), floor * np.eye(n)
-    before, lag, after = (C.mT @ each @ C for each in (before, lag, after))
-    A = np.linalg.solve(before + ridge, lag.mT).mT.copy()
-    Q, r = after - A @ lag.mT + ridge, np.maximum(variances[:, :-n].mean(axis=1), floor)
-    S = (before + after) / 2 + ridge
-    return Stack(A, C, (Q + Q.mT) / 2, r, np.zeros((K, n)), (S + S.mT) / 2, np.zeros((K, m)))
+        steps = self.n_steps, self.tolerance, EM_SETTINGS.max_momentum
+        parts, weights = patches_core.quick_mixture(
+            Y, K, self.n_rounds, least, floor, self.n_states, *steps
+        )
+        return Mixture.from_stack(Stack(*parts), weights)

@@ -47,7 +47,7 @@ class CellCounter:
 
     def _cells(self, patches: PatchBlock) -> Array:
         """The number of the cell in which each patch's middle lies."""
-        middles = (patches.corners[:, 1:] + np.divide(patches.size[1:], 2)) * patches.factor
+        middles = (patches.corners[:, 1:] + np.divide(patches.cut.size[1:], 2)) * patches.cut.factor
         rows, columns = (middles * self._side / patches.windows.frames.shape[1:3]).astype(int).T
         return rows * self._side + columns
 

@@ -6,7 +6,6 @@ Nothing here depends on another clip or on a label, and a clip that is not kept 
 """
 
 import os
-import pickle
 from collections.abc import Callable, Generator, Hashable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
@@ -28,7 +27,8 @@ Pass: TypeAlias = Generator[list[PatchBlock], None, None]
 
 class _Record(NamedTuple):
     offset: int
-    sizes: list[int]  # of a pickle, and then of each of its arrays
+    # For each block, what makes it again, and the shape and type of each array that that takes.
+    blocks: list[tuple[Callable[..., PatchBlock], list[tuple[tuple[int, ...], np.dtype[Any]]]]]
 
 
 class _Store:
@@ -45,23 +45,24 @@ class _Store:
         """None if there is no room."""
         if self._end >= self._room:
             return None
-        arrays: list[pickle.PickleBuffer] = []
-        rest = pickle.dumps([each.detached() for each in blocks], 5, buffer_callback=arrays.append)
-        parts = [memoryview(rest), *(each.raw() for each in arrays)]
-        sizes = list(map(len, parts))
+        packed = [block.packed() for block in blocks]
+        parts: list[Any] = [array for _, arrays in packed for array in arrays]
+        size = sum(array.nbytes for array in parts)
         with self._lock:
-            offset, self._end = self._end, self._end + sum(sizes)
+            offset, self._end = self._end, self._end + size
         with suppress(OSError):
-            if os.pwritev(self._file, parts, offset) == sum(sizes):
-                return _Record(offset, sizes)
+            if os.pwritev(self._file, parts, offset) == size:
+                layouts = [(unpack, [(a.shape, a.dtype) for a in own]) for unpack, own in packed]
+                return _Record(offset, layouts)
         self._room = 0
         return None
 
     def read(self, record: _Record) -> list[PatchBlock]:
         check_cancelled()
-        parts = [np.empty(size, np.uint8).data for size in record.sizes]
+        arrays = [[np.empty(*each) for each in layouts] for _, layouts in record.blocks]
+        parts: list[Any] = [array for own in arrays for array in own]
         os.preadv(self._file, parts, record.offset)
-        return pickle.loads(parts[0], buffers=parts[1:])
+        return [unpack(*own) for (unpack, _), own in zip(record.blocks, arrays, strict=True)]
 
 
 _current: ContextVar[_Store | None] = ContextVar("store", default=None)

@@ -2,21 +2,27 @@
 
 Each patch has a share of a table's rows and a share of its columns, and adds their outer product.
 Counts thus add up over patches, so those of any stretch or place cost nothing more. A table's
-`weight` is its share of a clip's histogram, relative to the other tables. Its `shares` takes the
-values of its descriptors, (descriptors, patches).
+`weight` is its share of a clip's histogram, relative to the other tables. Its `sides` are
+the descriptors whose bins make its rows and its columns.
 """
 
 from dataclasses import dataclass
 from itertools import product
 from math import prod
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from dtcore.features.descriptors import Descriptor, Hue, HueOfChange, soft_bins
-from dtcore.features.scoring import ScoredPatches
+from dtcore.features.descriptors import Descriptor, Hue, HueOfChange
 from dtcore.support.checks import Array
 from dtcore.support.lazy import lazy
+
+
+class Side(NamedTuple):
+    """The rows or the columns of a table."""
+
+    descriptors: tuple[Descriptor, ...]
+    joint: bool  # one for each combination of their bins, or else those side by side
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,14 +37,12 @@ class CodewordTable:
     def shape(self) -> tuple[int, int]:
         return len(self.idf), sum(each.n_bins for each in self.descriptors)
 
-    def shares(self, block: ScoredPatches, values: Array) -> tuple[Array, Array]:
-        return block.responsibilities, soft_bins(values, self.descriptors, False)
+    @property
+    def sides(self) -> tuple[None, Side]:
+        return None, Side(self.descriptors, joint=False)
 
-    def weighted(self, counts: Array) -> Array:
-        return counts * self._weights.astype(np.result_type(counts, np.float32), copy=False)
-
-    @lazy
-    def _weights(self) -> Array:
+    @property
+    def cell_weights(self) -> Array:
         return np.outer(self.idf, [d.weight for d in self.descriptors for _ in range(d.n_bins)])
 
     def cells_if_grey(self) -> Array:
@@ -70,12 +74,13 @@ class JointTable:
     def shape(self) -> tuple[int, int]:
         return prod(each.n_bins for each in self.rows), prod(each.n_bins for each in self.columns)
 
-    def shares(self, block: ScoredPatches, values: Array) -> tuple[Array, Array]:
-        n = len(self.rows)
-        return soft_bins(values[:n], self.rows, True), soft_bins(values[n:], self.columns, True)
+    @property
+    def sides(self) -> tuple[Side, Side]:
+        return Side(self.rows, joint=True), Side(self.columns, joint=True)
 
-    def weighted(self, counts: Array) -> Array:
-        return counts
+    @property
+    def cell_weights(self) -> Array:
+        return np.ones(self.shape)
 
     def cells_if_grey(self) -> Array:
         cells = np.arange(prod(self.shape)).reshape([each.n_bins for each in self.descriptors])

@@ -1,8 +1,9 @@
-"""Patches that are still inside their frames, and what can be measured of them."""
+"""Patches that are still inside their frames."""
 
-from dataclasses import dataclass, replace
-from functools import lru_cache
-from typing import Any, NamedTuple, Self
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import lru_cache, partial
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -13,41 +14,55 @@ from dtcore.support.lazy import lazy
 from dtcore.video.windows import Windows
 
 
-class Appearance(NamedTuple):
-    """What normalisation hides of each patch, besides its motion. Values have white at 1."""
+class Pixels(NamedTuple):
+    """Boxes of one size in C-ordered frames, as the core reads them."""
 
-    color: Array  # (N, 1), or (N, 3) in colour: its mean
-    detail: Array  # (N,): the spatial variance of its mean frame
-    flow: Array  # (N,): the share of its change that one steady translation explains
+    frames: Array  # (T, H, W, 1 or 3)
+    corners: Array  # (N, 3): each box's first frame, top row and left column
+    size: tuple[int, int, int]
+
+
+class Cut(NamedTuple):
+    """What the patches of one scale have in common."""
+
+    size: tuple[int, int, int]
+    stride: int  # frames from one window to the next
+    factor: int  # pixels of the windows along one side of a patch's pixel
+    center: bool  # whether a patch loses each pixel's temporal mean
+    contrast_floor: float | None  # as a share of the level, if contrast is normalised
 
 
 @dataclass(frozen=True, eq=False)
 class PatchBlock:
-    """The patches that were chosen from some windows. Values have white at 1.
+    """The patches that were chosen from some windows. Motion and levels have white at 1.
 
     Attributes
     ----------
-    factor
-        How many pixels of the windows lie along one side of a patch's pixel.
+    pixels
+        What the patches show, before they are normalised.
+    middles
+        The pixel at the middle of each patch, in the windows' own colours.
     corners
         (N, 3): each patch's first frame within the windows, its top row and its left column.
     motion
         (N,): the temporal variance of a patch's pixels.
     weights
         (N,): how much of the video each patch stands for.
-    levels
-        What counts as full brightness in each window, however its sensor is scaled.
+    level
+        (N,): what counts as full brightness in a patch's window, however its sensor is scaled.
+    gains
+        (N,): what multiplies a patch's pixels to normalise them.
     """
 
     windows: Windows
-    factor: int
-    size: tuple[int, int, int]
-    stride: int
-    sequences: Sequences
+    cut: Cut
+    pixels: Pixels
+    middles: Pixels
     corners: Array
     motion: Array
     weights: Array
-    levels: Array
+    level: Array
+    gains: Array
 
     def __len__(self) -> int:
         return len(self.corners)
@@ -55,17 +70,12 @@ class PatchBlock:
     @property
     def positions(self) -> Array:
         """`corners`, with frames counted from the start of the video."""
-        return self.corners + np.array([self.windows.first * self.stride, 0, 0])
+        return self.corners + np.array([self.windows.first * self.cut.stride, 0, 0])
 
     @property
     def times(self) -> Array:
         """The middle of each patch, in seconds."""
-        return self.windows.times[self.corners[:, 0] // self.stride]
-
-    @lazy
-    def level(self) -> Array:
-        """The level of each patch's window."""
-        return self.levels[self.corners[:, 0] // self.stride]
+        return self.windows.times[self.corners[:, 0] // self.cut.stride]
 
     @property
     def peak(self) -> float:
@@ -73,79 +83,39 @@ class PatchBlock:
         return float(self.level.max(initial=0))
 
     @lazy
-    def pixels(self) -> tuple[Array, Array]:
-        """The frames that `sequences` reads, and the patches' corners in them."""
-        return self.sequences.buffer, self.corners
-
-    @lazy
-    def appearance(self) -> Appearance:
-        color, detail, flow = patches_core.measure_patches(*self.pixels, self.size)
-        white = self.windows.white
-        return Appearance(color / white, detail / white**2, flow)
-
-    @lazy
-    def rgb(self) -> Array:
-        """Each patch's mean colour, (N, 3). That of a grey patch is the windows' at its middle."""
-        if self.sequences.buffer.shape[3] == 3:
-            return self.appearance.color
-        means = patches_core.measure_patches(*self._middles, (self.size[0], 1, 1))
-        return means[0] / self.windows.white
-
-    def color_slopes(self, noise: float) -> Array:
-        """How red, green and blue change with the brightness at each patch's middle, (N, 3).
-
-        `noise` is a share of the level.
-        """
-        known = vars(self).setdefault("_slopes", {})
-        if noise not in known:
-            floors = noise * self.windows.white * self.level
-            known[noise] = patches_core.color_slopes(*self._middles, self.size[0], floors)
-        return known[noise]
-
-    def detached(self) -> Self:
-        """The same block without its frames, but with copies of the few pixels that it reads."""
-        pixels = _copied(*self.pixels, self.size)
-        block = replace(
-            self,
-            windows=replace(self.windows, frames=self.windows.frames[:0]),
-            sequences=replace(self.sequences, **patch_layout(*pixels, self.size)),
+    def sequences(self) -> Sequences:
+        """The normalised patches, each of which is a sequence."""
+        frames, corners, (length, rows, columns) = self.pixels
+        (_, height, width, depth), floor = frames.shape, self.cut.contrast_floor
+        pixel = depth * frames.itemsize  # strides are in bytes
+        row, frame = width * pixel, height * width * pixel
+        return Sequences(
+            frames,
+            offsets=corners @ (frame, row, pixel),
+            lengths=np.full(len(corners), length),
+            channels=_channels(rows, row, columns * pixel, frames.itemsize),
+            frame_stride=frame,
+            scale=1 / self.windows.white,
+            center=self.cut.center,
+            contrast_floors=None if floor is None else floor * self.level,
         )
-        middles = _copied(*self._middles, (self.size[0], 1, 1))
-        vars(block).update(pixels=pixels, appearance=self.appearance, _middles=middles)
-        return block
 
-    @lazy
-    def _middles(self) -> tuple[Array, Array]:
-        """Frames in the windows' own colours, and the pixel of them at the middle of each patch."""
-        middles = self.corners.copy()
-        for axis in (1, 2):  # NumPy is slow along an axis of three
-            middles[:, axis] = (
-                self.factor * self.corners[:, axis] + self.factor * self.size[axis] // 2
-            )
-        return self.windows.frames, middles
+    def packed(self) -> tuple[Callable[..., Self], list[Array]]:
+        """A function and its arguments, which give this block again, but for its windows' frames.
 
+        The arrays have only the few pixels that the patches show, and the function has none.
+        """
+        copies = *patches_core.copy_patches(self.pixels), *patches_core.copy_patches(self.middles)
+        arrays = [*copies, self.corners, self.motion, self.weights, self.level, self.gains]
+        return partial(self._unpacked, self.windows.emptied, self.cut), arrays
 
-def patch_layout(frames: Array, corners: Array, size: tuple[int, int, int]) -> dict[str, Any]:
-    """The fields of `Sequences` that say where patches lie in C-ordered frames."""
-    (_, height, width, depth), (length, rows, columns) = frames.shape, size
-    pixel = depth * frames.itemsize  # strides are in bytes
-    row, frame = width * pixel, height * width * pixel
-    return {
-        "buffer": frames,
-        "offsets": corners @ (frame, row, pixel),
-        "lengths": np.full(len(corners), length),
-        "channels": _channels(rows, row, columns * pixel, frames.itemsize),
-        "frame_stride": frame,
-    }
+    @classmethod
+    def _unpacked(cls, windows: Windows, cut: Cut, *arrays: Array) -> Self:
+        pixels = Pixels(arrays[0], arrays[1], cut.size)
+        middles = Pixels(arrays[2], arrays[3], (cut.size[0], 1, 1))
+        return cls(windows, cut, pixels, middles, *arrays[4:])
 
 
 @lru_cache(maxsize=64)
 def _channels(n_rows: int, row_stride: int, width: int, itemsize: int) -> Array:
     return np.add.outer(row_stride * np.arange(n_rows), np.arange(0, width, itemsize)).ravel()
-
-
-def _copied(frames: Array, corners: Array, size: tuple[int, int, int]) -> tuple[Array, Array]:
-    """Frames that show only these patches, one after another, and their corners in those."""
-    places = np.zeros_like(corners)
-    places[:, 0] = np.arange(0, len(corners) * size[0], size[0])
-    return patches_core.copy_patches(frames, corners, size), places

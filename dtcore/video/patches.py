@@ -12,10 +12,9 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from dtcore._native import patches_core
-from dtcore.lds.sequences import Sequences
 from dtcore.support.checks import Array, check_choice, check_float, check_int
 from dtcore.support.resources import require_memory
-from dtcore.video.patch_block import PatchBlock, patch_layout
+from dtcore.video.patch_block import Cut, PatchBlock, Pixels
 from dtcore.video.source import VideoLike, open_video
 from dtcore.video.stream import FrameStream
 from dtcore.video.windows import Windower, Windows
@@ -151,9 +150,6 @@ class PatchBudget:
     least: float
     motion_power: float = 0.0
 
-    def of_windows(self, numbers: Array) -> Array:
-        return np.maximum(self.first * self.half_life / (self.half_life + numbers), self.least)
-
 
 class Scale(NamedTuple):
     """One way to take patches from a stream. Without a budget, every moving patch is taken.
@@ -213,31 +209,30 @@ _EVERY_PATCH = PatchBudget(first=np.inf, half_life=1, least=np.inf)
 def cut_patches(scale: Scale, windows: Windows) -> PatchBlock:
     """The patches of some windows, at one scale."""
     patches, budget = scale.patches, scale.budget or _EVERY_PATCH
-    frames, white = windows.grey if patches.gray else windows.frames, windows.white
+    frames = windows.grey if patches.gray else windows.frames
     if (factor := scale.factor(frames.shape[1:])) > 1:
         frames = patches_core.shrink_frames(frames, factor, False)
-    corners, motion, weights, levels = patches_core.select_patches(
+    floor = patches.contrast_floor if patches.normalize == "contrast" else None
+    corners, middles, *measures = patches_core.select_patches(
         frames,
+        factor,
         patches.size,
         patches.step,
-        -1 if patches.min_motion is None else patches.min_motion * white**2,
+        windows.white,
+        -1 if patches.min_motion is None else patches.min_motion,
         patches.relative_motion,
         patches.motion == "min",
         patches.level == "robust",
-        budget.motion_power,
-        budget.of_windows(windows.first + np.arange(len(windows.times))),
-        windows.first + (patches.max_side or 0),  # scales that see the same frames draw apart
+        floor,
+        (budget.first, budget.half_life, budget.least, budget.motion_power),
+        windows.first,
+        patches.max_side or 0,  # so that scales that see the same frames draw apart
     )
-    stride = patches.step[0]
-    levels = np.where(levels > 0, levels / white, 1)
-    floors = patches.contrast_floor * levels[corners[:, 0] // stride]
-    sequences = Sequences(
-        **patch_layout(frames, corners, patches.size),
-        scale=1 / white,
-        center=patches.normalize is not None,
-        contrast_floors=floors if patches.normalize == "contrast" else None,
-    )
-    motion /= white**2
     return PatchBlock(
-        windows, factor, patches.size, stride, sequences, corners, motion, weights, levels
+        windows,
+        Cut(patches.size, patches.step[0], factor, patches.normalize is not None, floor),
+        Pixels(frames, corners, patches.size),
+        Pixels(windows.frames, middles, (patches.size[0], 1, 1)),
+        corners,
+        *measures,
     )

@@ -26,6 +26,11 @@ class Windows:
         is_grey = self.frames.shape[3] == 1
         return self.frames if is_grey else patches_core.shrink_frames(self.frames, 1, True)
 
+    @lazy
+    def emptied(self) -> "Windows":
+        """The same without its frames, which it does not keep alive."""
+        return Windows(self.frames[:0].copy(), self.white, self.first, self.times)
+
 
 class Windower:
     """Makes windows of `length` frames, `stride` apart, after averaging runs of `time_factor`."""

@@ -89,11 +89,24 @@ def test_sample_is_bounded_and_spread_over_the_whole_clip():
     assert np.histogram(Y[:, 0, 0], 5, (0, 1))[0].min() > 90
 
 
+@pytest.mark.parametrize("normalize", [None, "mean", "contrast"])
+def test_sample_holds_the_normalised_patches_with_the_lowest_keys(normalize):
+    video = np.random.default_rng(0).integers(256, size=(40, 9, 9, 3), dtype=np.uint8)
+    patches = PatchExtractor((4, 3, 2), (2, 2, 2), normalize=normalize)
+    sample = PatchSample(config := ClipModelConfig(patches, 1, 1, seed=5, n_patches=70))
+    with open_video(video).open() as stream:
+        for (block,) in patch_blocks([config.scale], stream, n_frames=7):
+            sample.add(block)
+    every = patches.extract(video)
+    lowest = np.argsort(np.random.default_rng(5).random(len(every)))[:70]
+    assert_allclose(sample.patches, every[np.sort(lowest)], atol=1e-5)
+
+
 def test_thinning_a_long_clip_keeps_its_histogram(bag):
     clip = np.concatenate(
         [simulate(kind, 400, (48, 48), random_state=2) for kind in ("rain", "water")]
     )
     (scale,) = bag.encoder_.scales
     unthinned = replace(scale, scorer=replace(scale.scorer, budget=None))
-    whole = replace(bag.encoder_, scales=(unthinned,)).encode(open_video(clip))
+    whole = bag.encoder_.row(replace(bag.encoder_, scales=(unthinned,)).counts(open_video(clip)))
     assert 0 < np.abs(bag.transform([clip]) - whole).sum() < 0.05

@@ -35,7 +35,8 @@ def test_frames_that_show_the_whole_state_are_scored_exactly(code, size, depth, 
     exact = mixture.component_log_likelihood(block.sequences.frames().reshape(-1, size[0], m))
     found = LagForm.of(mixture.stack, size[0], 1).scores(block)
     assert_allclose(found, exact, rtol=2e-5)
-    assert_array_equal(LagForm.of(mixture.stack, size[0], 1).scores(block.detached()), found)
+    unpack, arrays = block.packed()
+    assert_array_equal(LagForm.of(mixture.stack, size[0], 1).scores(unpack(*arrays)), found)
 
 
 def test_the_default_codebook_shares_patches_nearly_as_exact_scores_do(classifier, unseen):
@@ -57,6 +58,6 @@ def test_textures_with_hidden_memory_or_a_mean_are_scored_exactly(train, options
 
 @pytest.mark.parametrize("term", [(-1, 0, 1), (0, 8, 1), (4, 0, 2), (0, 0, 0)])
 def test_a_term_outside_the_patch_is_refused(term):
-    patch = np.zeros((2, 2, 2, 1)), np.zeros((1, 3), int), np.ones(1), (2, 2, 2)
+    patch = (np.zeros((2, 2, 2, 1)), np.zeros((1, 3), int), (2, 2, 2)), np.ones(1)
     with pytest.raises(ValueError, match="outside the patch"):
         patches_core.score_by_lags(*patch, np.array([term]), np.ones((1, 1)), np.zeros(1))

@@ -1,5 +1,7 @@
 """Grouping patches, against the same rule worked out on each patch's own frames."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -7,7 +9,8 @@ from scipy.stats import multivariate_normal
 
 import dtcore
 from dtcore._native import patches_core
-from dtcore.features.quick_start import QuickConfig, textures_of
+from dtcore.features.quick_start import QuickConfig
+from dtcore.lds.stack import Stack
 
 
 def autoregressions(poles, counts, m=3, length=8):
@@ -24,6 +27,20 @@ def moments_of(Y):
     return pairs.T @ pairs / len(pairs)
 
 
+def assert_is_regression_on_components(found, Y, n):
+    """Compares in the space of frames, since the basis of the states is free."""
+    m, moments = Y.shape[2], moments_of(Y)
+    variances, axes = np.linalg.eigh((moments[:m, :m] + moments[m:, m:]) / 2)
+    C = axes[:, -n:]
+    before, after = (part.reshape(-1, m) @ C for part in (Y[:, :-1], Y[:, 1:]))
+    A = np.linalg.lstsq(before, after)[0].T
+    errors = after - before @ A.T
+    Q, S = errors.T @ errors / len(errors), np.diag(variances[-n:])
+    for ours, true in ((found.A, A), (found.Q, Q), (found.S, S)):
+        assert_allclose(found.C @ ours @ found.C.T, C @ true @ C.T, atol=1e-5)
+    assert found.r == pytest.approx(variances[:-n].mean(), abs=1e-5)
+
+
 @pytest.mark.parametrize("n_rounds", [0, 1, 3])
 def test_each_round_moves_patches_to_their_likeliest_regression(n_rounds):
     Y = autoregressions([0.8, -0.5], [61, 40])
@@ -38,19 +55,22 @@ def test_each_round_moves_patches_to_their_likeliest_regression(n_rounds):
             noise = multivariate_normal(cov=errors.T @ errors / len(errors))
             scores.append(noise.logpdf(Y[:, 1:] - Y[:, :-1] @ A).sum(axis=1) + np.log(len(own)))
         labels = np.argmax(scores, axis=0)
-    counts, moments = patches_core.group_patches(Y, 2, n_rounds, 1, 1e-9)
-    assert_array_equal(counts, np.bincount(labels))
-    assert_allclose(moments, [moments_of(Y[labels == k]) for k in range(2)], atol=1e-5)
+    parts, weights = patches_core.quick_mixture(Y, 2, n_rounds, 1, 1e-9, 2, 0, 0, 0)
+    assert_array_equal(weights, np.bincount(labels) / len(Y))
+    for k in range(2):
+        assert_is_regression_on_components(Stack(*parts).take(k), Y[labels == k], 2)
 
 
-def test_a_texture_is_recovered_from_its_moments():
-    C = np.linalg.qr(np.random.default_rng(0).normal(size=(5, 2)))[0]
-    A, Q, r = np.array([[0.6, 0.5], [-0.5, 0.6]]), 0.39 * np.eye(2), 1e-4  # unit variance
-    same, lag = C @ C.T + r * np.eye(5), C @ A @ C.T
-    found = textures_of(np.block([[same, lag.T], [lag, same]])[None], 2, 1e-9)
-    for ours, true in ((found.A, A), (found.Q, Q), (found.S, np.eye(2))):
-        assert_allclose(found.C[0] @ ours[0] @ found.C[0].T, C @ true @ C.T, atol=1e-3)
-    assert_allclose(found.r, [r])
+def test_the_steps_that_follow_are_those_of_em():
+    Y = autoregressions([0.8, -0.5], [61, 40], m=9)
+    config = QuickConfig.of(dtcore.PatchExtractor((8, 3, 3), normalize="mean"), 2, 7, 0)
+    start, found = (replace(config, n_steps=n).fit(Y, None, 1) for n in (0, 2))
+    floor = config.floor * np.mean(Y**2)
+    expected = dtcore.fit_mixture(Y, 2, init=start, max_iter=2, tol=0, floor=floor).mixture
+    assert_allclose(found.weights, expected.weights, atol=1e-5)
+    for name in "ACQrS":
+        assert_allclose(getattr(found.stack, name), getattr(expected.stack, name), atol=1e-4)
+    assert not found.stack.mu.any() and not found.stack.mean.any()
 
 
 @pytest.mark.parametrize("count", [1, 3, 4, 200])

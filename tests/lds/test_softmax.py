@@ -11,3 +11,6 @@ def test_softmax_matches_scipy(core, rng, n_components, inverse_temperature):
     scores[::7, 1:2] = -np.inf
     expected = softmax(inverse_temperature * scores, axis=1)
     assert_allclose(core.softmax(scores, inverse_temperature), expected, rtol=1e-5, atol=1e-12)
+    single = scores.astype(np.float32)
+    expected = softmax(inverse_temperature * single.astype(float), axis=1)
+    assert_allclose(core.softmax(single, inverse_temperature), expected, rtol=1e-5, atol=1e-12)

@@ -84,7 +84,7 @@ def test_the_cells_add_up_to_the_clips_own_row(tagger, camera):
     with encoder.spec.open(source) as stream:
         cells = sum(map(counter.count, scored_blocks(encoder.scorers, stream)))
     whole = counter.rows(cells.sum(axis=(0, 1))[None])[0]
-    np.testing.assert_allclose(whole, encoder.encode(source), atol=1e-5)
+    np.testing.assert_allclose(whole, encoder.row(encoder.counts(source)), atol=1e-5)
 
 
 def test_a_tagger_of_one_tag_learns_from_clips_that_have_none(tagger, tagged, camera):

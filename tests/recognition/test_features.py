@@ -12,7 +12,6 @@ from sklearn.preprocessing import FunctionTransformer
 
 import dtcore
 from dtcore import TextureFeatures, VideoAnnotator, VideoClassifier, VideoClustering, VideoIndex
-from dtcore.features.descriptors import Flow, soft_bins
 from dtcore.storage import storable
 
 
@@ -205,16 +204,3 @@ def test_a_list_of_features_serves_every_job_and_is_saved(train, unseen, tmp_pat
     ids, _ = VideoIndex(features).fit(clips).search(unseen[0], k=1)
     assert_array_equal(labels[ids[:, 0]], unseen[1])
     assert VideoClustering((4,), features=features).fit(clips).labels_.tolist()[:4] == [0] * 4
-
-
-@pytest.mark.parametrize("joint", [False, True])
-def test_soft_bins_interpolate_linearly(joint):
-    values = np.random.default_rng(0).uniform(-0.2, 1.2, (3, 50))
-    descriptors = [Flow(n_bins=n) for n in (4, 1, 3)]
-    levels = [np.linspace(0, 1, each.n_bins) for each in descriptors]
-    a, b, c = (
-        np.transpose([np.interp(x, at, row) for row in np.eye(len(at))])
-        for x, at in zip(values, levels, strict=True)
-    )
-    expected = np.einsum("ni,nj,nk->nijk", a, b, c).reshape(50, -1) if joint else np.c_[a, b, c]
-    assert_allclose(soft_bins(values, descriptors, joint), expected, atol=1e-6)

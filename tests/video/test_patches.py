@@ -82,16 +82,6 @@ def test_normalisation():
     )
 
 
-def test_blocks_report_what_normalisation_removed():
-    video, extractor = noise(12, 7, 7, 3), PatchExtractor((6, 3, 2), (3, 2, 2), normalize="mean")
-    with open_video(video).open() as stream:
-        ((block,),) = patch_blocks([Scale(extractor)], stream)
-    patches = windows(video, (6, 3, 2), (3, 2, 2))[0].reshape(-1, 6, 6, 3) / 255
-    assert_allclose(block.motion, patches.var(axis=1).mean(axis=(1, 2)))
-    assert_allclose(block.appearance.color, patches.mean(axis=(1, 2)))
-    assert_allclose(block.appearance.detail, patches.mean(axis=1).var(axis=1).mean(axis=1))
-
-
 def only_block(video, patches, budget=None):
     with open_video(video).open() as stream:
         ((block,),) = patch_blocks([Scale(patches, budget)], stream)
@@ -122,37 +112,12 @@ def test_a_budget_draws_patches_by_their_motion_and_weighs_them_without_bias():
     assert_allclose(*by_side, rtol=0.05)
 
 
-def test_flow_matches_a_dense_regression_and_tells_drift_from_flicker():
-    t, y, x = np.mgrid[:8, :12, :12]
-    patches = PatchExtractor((8, 3, 3), (8, 3, 3))
-    drift = np.sin(0.5 * (x - 0.4 * t)) + np.cos(0.4 * (y + 0.2 * t))
-    assert only_block(drift, patches).appearance.flow.min() > 0.85
-    flicker = noise(8, 12, 12) / 255
-    for patch, flow in zip(
-        windows(flicker, patches.size, patches.step)[0],
-        only_block(flicker, patches).appearance.flow,
-        strict=True,
-    ):
-        cubes = sliding_window_view(patch.reshape(8, 3, 3), (2, 2, 2))
-        gt, *space = (np.diff(cubes, axis=axis).sum(axis=(3, 4, 5)).ravel() for axis in (3, 4, 5))
-        G = np.transpose(space)
-        velocity = np.linalg.solve(G.T @ G + 0.01 * np.sum(G**2) * np.eye(2), G.T @ gt)
-        assert flow == pytest.approx(gt @ G @ velocity / (gt @ gt))
-
-
-def test_colour_of_the_change_ignores_what_lies_behind():
-    video = noise(8, 9, 9, 1) / 255 * np.array([0.5, 0.3, 0.1]) + [0, 0.2, 0.4]
-    block = only_block(video, PatchExtractor((8, 3, 3), gray=True))
-    assert_allclose(block.color_slopes(0), np.tile([5 / 3, 1, 1 / 3], (9, 1)))
-    assert_allclose(block.rgb, video[:, 1::3, 1::3].mean(axis=0).reshape(9, 3))
-
-
 def test_a_stuck_pixel_or_line_does_not_raise_the_level():
     video = noise(8, 16, 16).astype(np.uint16)
     patches = PatchExtractor((8, 3, 3))
-    level = only_block(video, patches).levels
+    level = only_block(video, patches).peak
     video[:, 3, 3] = video[:, :, 9] = 65535
-    assert_allclose(only_block(video, patches).levels, level, rtol=0.1)
+    assert_allclose(only_block(video, patches).peak, level, rtol=0.1)
 
 
 def test_files_depths_and_layouts_agree(tmp_path):

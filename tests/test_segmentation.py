@@ -50,3 +50,22 @@ def test_unusable_clips():
         segment(np.ones((20, 16, 16)), 2)
     with pytest.raises(ValueError, match="has 3 frames"):
         segment(simulate("rain", 3), 2)
+
+
+def test_a_long_clip_is_sampled_to_its_end():
+    clip = np.full((900, 24, 48), 90, np.uint8)
+    clip[-150:, :, :16] = simulate("water", 150, (24, 16), random_state=0)
+    assert np.mean(segment(clip, 2, random_state=0) == (np.arange(48) < 16)) > 0.9
+
+
+def test_many_regions_share_their_components():
+    tiles = [
+        simulate(kind, 40 * speed, (32, 32), random_state=speed)[::speed]
+        for kind in ("water", "flame", "smoke", "rain")
+        for speed in (1, 2, 4)
+    ]
+    clip = np.block([tiles[:4], tiles[4:8], tiles[8:]])
+    mask = np.kron(np.arange(12).reshape(3, 4), np.ones((32, 32), int))
+    labels = segment(clip, 12, random_state=0)
+    assert len(np.unique(labels)) == 12
+    assert rand_score(mask.ravel(), labels.ravel()) > 0.9

@@ -74,3 +74,10 @@ def test_mistakes_are_named(model):
     for message, clip in faults.items():
         with pytest.raises(ValueError, match=f"video 1 is {message}"):
             model.predict([NEW[0], clip])
+
+
+def test_large_classes_of_clips_that_differ_in_length():
+    clips, kinds = make_clips(20, 20, (24, 24), kinds=("water", "rain"), random_state=2)
+    model = AVDLClassifier().fit([clip[: 20 - i % 3 * 4] for i, clip in enumerate(clips)], kinds)
+    known = np.isin(TRUTH, kinds)
+    assert model.score(NEW[known], TRUTH[known]) == 1

@@ -4,14 +4,18 @@ Something that moves in front of a texture makes its contrast flicker. So if a c
 than its class ever did in training, it is judged again on its calm transitions alone.
 """
 
+from collections import defaultdict
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from dtcore.recognition.heads.dictionaries import ClassDictionaries, Map, Penalties, between_frames
 from dtcore.support.checks import Array
+
+# The most tracks of one class that the discriminant learns from. Every class's model codes each.
+_TRAINING_TRACKS = 512
 
 
 @dataclass(frozen=True)
@@ -34,16 +38,10 @@ class TileSettings:
         tiles = windows[:, :, rows.round().astype(int)[:, None], columns.round().astype(int)]
         return np.moveaxis(tiles, 1, 3).reshape(-1, clip.shape[1], self.side**2).astype(float)
 
-    def tracks(self, clip: Array, usual_contrast: float) -> Array:
+    def tracks(self, tiles: Array, usual_contrast: float) -> Array:
         """What the dictionaries code: the tiles, centred and scaled to norms of about 1."""
-        tiles, contrast = _centred(self.tiles(clip))
-        return tiles / (contrast[..., None] + self.contrast_floor * usual_contrast)
-
-
-class _Measures(NamedTuple):
-    features: Array  # (tiles, transitions, features)
-    change: Array  # (tiles, transitions): the size of each tile's change
-    flicker: float  # how sharply, in most frames, some tiles' contrast jumps
+        centred, contrast = _centred(tiles)
+        return centred / (contrast[..., None] + self.contrast_floor * usual_contrast)
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,24 +60,35 @@ class TileDiscriminant:
         cls, classes: list[list[Array]], n_atoms: int, penalties: Penalties, seed: int, map_: Map
     ) -> Self:
         settings = TileSettings()
-        contrasts = [_centred(settings.tiles(clip))[1].mean() for each in classes for clip in each]
-        contrast = float(np.mean(contrasts)) or 1.0
-        models = ClassDictionaries.learn(
-            classes, lambda clip: settings.tracks(clip, contrast), n_atoms, penalties, seed, map_
-        )
+        contrasts = [[_centred(settings.tiles(clip))[1] for clip in clips] for clips in classes]
+        contrast = float(np.mean([each.mean() for own in contrasts for each in own])) or 1.0
+        flicker = [
+            max(_flicker(each / contrast, len(clip)) for each, clip in zip(*pair, strict=True))
+            for pair in zip(contrasts, classes, strict=True)
+        ]
 
-        def summarise(clip: Array, threads: int) -> tuple[Array, float]:
-            features, _, flicker = _measure(clip, models, settings, contrast)
-            return features.mean(1), flicker
+        def tracks_of(clip: Array) -> Array:
+            return settings.tracks(settings.tiles(clip), contrast)
 
-        summaries = [map_(summarise, clips, "Scoring clips") for clips in classes]
-        flicker = np.array([max(flicker for _, flicker in each) for each in summaries])
-        features = [np.vstack([rows for rows, _ in each]) for each in summaries]
-        return cls(models, settings, contrast, flicker, *_discriminant(features))
+        models = ClassDictionaries.learn(classes, tracks_of, n_atoms, penalties, seed, map_)
+
+        def summarise(c: int, threads: int) -> Array:
+            """The mean features of some tracks, drawn evenly from all the clips of a class."""
+            ends = np.cumsum([len(each) for each in contrasts[c]])
+            chosen = np.random.default_rng(seed).permutation(ends[-1]) < _TRAINING_TRACKS
+            by_length = defaultdict[int, list[Array]](list)
+            for clip, own in zip(classes[c], np.split(chosen, ends[:-1]), strict=True):
+                by_length[clip.shape[1]] += list(settings.tiles(clip)[own])
+            batches = (np.array(tiles) for tiles in by_length.values() if tiles)
+            return np.vstack([_measure(b, models, settings, contrast)[0].mean(1) for b in batches])
+
+        features = map_(summarise, range(len(classes)), "Scoring classes")
+        return cls(models, settings, contrast, np.array(flicker), *_discriminant(features))
 
     def classify(self, clip: Array) -> int:
-        settings = self.settings
-        features, change, flicker = _measure(clip, self.models, settings, self.contrast)
+        settings, tiles = self.settings, self.settings.tiles(clip)
+        features, change = _measure(tiles, self.models, settings, self.contrast)
+        flicker = _flicker(_centred(tiles)[1] / self.contrast, len(clip))
         scores = features @ self.coefficients.T + self.intercepts
         moving = change >= min(change.max(), 1e-9)  # a tile inside a plain occluder is unchanged
         calm = moving & (change <= settings.calm_change * np.quantile(change[moving], 0.2))
@@ -92,16 +101,21 @@ class TileDiscriminant:
 
 
 def _measure(
-    clip: Array, models: ClassDictionaries, settings: TileSettings, usual_contrast: float
-) -> _Measures:
-    tiles, tracks = settings.tiles(clip) / usual_contrast, settings.tracks(clip, usual_contrast)
+    tiles: Array, models: ClassDictionaries, settings: TileSettings, usual_contrast: float
+) -> tuple[Array, Array]:
+    """Features, (tiles, transitions, features), and the size of each tile's change."""
+    tiles, tracks = tiles / usual_contrast, settings.tracks(tiles, usual_contrast)
     contrast = _centred(tiles)[1]
     change, turn = (np.linalg.norm(np.diff(each, axis=1), axis=2) for each in (tiles, tracks))
     sizes = np.log(np.stack([between_frames(contrast), change, turn**2], -1) + 5e-3)
     errors = np.log(models.errors(tracks).reshape(*change.shape, -1) + 1e-3)
-    features = np.dstack([errors, sizes, sizes**2, sizes * np.roll(sizes, 1, -1)])
-    jumps = np.abs(np.diff(np.log(contrast + 0.1))).reshape(len(clip), -1, change.shape[1])
-    return _Measures(features, change, np.quantile(np.quantile(jumps, 0.85, axis=1), 0.25))
+    return np.dstack([errors, sizes, sizes**2, sizes * np.roll(sizes, 1, -1)]), change
+
+
+def _flicker(contrast: Array, n_excerpts: int) -> float:
+    """How sharply, in most frames, some tiles' contrast jumps. It is 1 where it is usual."""
+    jumps = np.abs(np.diff(np.log(contrast + 0.1))).reshape(n_excerpts, -1, contrast.shape[1] - 1)
+    return float(np.quantile(np.quantile(jumps, 0.85, axis=1), 0.25))
 
 
 def _centred(tiles: Array) -> tuple[Array, Array]:

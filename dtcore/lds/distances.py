@@ -120,24 +120,38 @@ def martin_distance(textures: TexturesLike, others: TexturesLike | None = None) 
     [[0, 1, 2, 3]]
     """
     left, right = _stacks(textures, textures if others is None else others)
-    if right.has_channel_noise:
-        gains = np.exp(-0.5 * np.log(right.r).mean(axis=0))
-        left, right = left.scaled(gains), right.scaled(gains)
-    with serial_blas:
-        C1, powers1, rank1 = _orthonormal_form(left)
-        C2, powers2, rank2 = (C1, powers1, rank1) if others is None else _orthonormal_form(right)
-        squares = np.zeros((left.K, right.K))
-        for i in range(left.K):
-            j = slice(i + 1 if others is None else 0, None)
-            overlap = C1[i].T @ C2[j]  # summed over 1, 2, 4, ... frames
-            for P1, P2 in zip(powers1, powers2, strict=False):
-                if not P1[i].any():
-                    break
-                overlap += P1[i].T @ overlap @ P2[j]
-            cosines = np.clip(np.linalg.svd(overlap, compute_uv=False), _EPSILON, 1)
-            counted = np.arange(cosines.shape[1]) < np.minimum(rank1[i], rank2[j])[:, None]
-            squares[i, j] = 2 * np.sum(np.log(1 / cosines), axis=1, where=counted)
-    return np.sqrt(squares + squares.T if others is None else squares)
+    return MartinColumns(right).distances(None if others is None else left)
+
+
+class MartinColumns:
+    """The columns of `martin_distance`, prepared once for any number of rows."""
+
+    def __init__(self, stack: Stack) -> None:
+        by_channel = stack.has_channel_noise
+        self._gains = np.exp(-0.5 * np.log(stack.r).mean(axis=0)) if by_channel else None
+        with serial_blas:
+            self._form = self._form_of(stack)
+
+    def _form_of(self, stack: Stack) -> tuple[Array, list[Array], Array]:
+        return _orthonormal_form(stack if self._gains is None else stack.scaled(self._gains))
+
+    def distances(self, rows: Stack | None) -> Array:
+        """From each of `rows` to each column. With None, the columns are the rows too."""
+        with serial_blas:
+            C1, powers1, rank1 = self._form if rows is None else self._form_of(rows)
+            C2, powers2, rank2 = self._form
+            squares = np.zeros((len(C1), len(C2)))
+            for i in range(len(C1)):
+                j = slice(i + 1 if rows is None else 0, None)
+                overlap = C1[i].T @ C2[j]  # summed over 1, 2, 4, ... frames
+                for P1, P2 in zip(powers1, powers2, strict=False):
+                    if not P1[i].any():
+                        break
+                    overlap += P1[i].T @ overlap @ P2[j]
+                cosines = np.clip(np.linalg.svd(overlap, compute_uv=False), _EPSILON, 1)
+                counted = np.arange(cosines.shape[1]) < np.minimum(rank1[i], rank2[j])[:, None]
+                squares[i, j] = 2 * np.sum(np.log(1 / cosines), axis=1, where=counted)
+        return np.sqrt(squares + squares.T if rows is None else squares)
 
 
 def _orthonormal_form(stack: Stack) -> tuple[Array, list[Array], Array]:

@@ -21,21 +21,39 @@ class Span:
         if frames.shape[1] <= 2 * len(frames):
             self.coordinates = frames - self.mean
             return
-        values, vectors = np.linalg.eigh(sum(block @ block.T for _, block in self._blocks()))
-        kept = values > 1e-12 * values[-1]
-        self.coordinates = np.ascontiguousarray(vectors[:, kept] * np.sqrt(values[kept]))
-        self._weights = (self.coordinates / values[kept]).T
+        gram = sum(block @ block.T for _, block in centred_strips(frames, self.mean))
+        self.coordinates, self._weights = _basis(np.asarray(gram))
 
     def pixels(self, vectors: Array) -> Array:
         """Rows of coordinates as rows of pixels, without the mean."""
         if self._weights is None:
             return vectors
         weights, result = vectors @ self._weights, np.empty((len(vectors), len(self.mean)))
-        for columns, block in self._blocks():
+        for columns, block in centred_strips(self._frames, self.mean):
             result[:, columns] = weights @ block
         return result
 
-    def _blocks(self, width: int = 1024) -> Iterator[tuple[slice, Array]]:
-        for start in range(0, len(self.mean), width):
-            columns = slice(start, start + width)
-            yield columns, self._frames[:, columns] - self.mean[columns]
+
+def in_span_of(atoms: Array, frames: Array, mean: Array) -> tuple[Array, Array]:
+    """`frames - mean` and `atoms` in few coordinates, in which the frames have the same codes."""
+    if atoms.shape[1] <= 2 * len(atoms):
+        return frames - mean, atoms
+    coordinates, weights = _basis(atoms @ atoms.T)
+    dots = sum(block @ atoms[:, columns].T for columns, block in centred_strips(frames, mean))
+    return dots @ weights.T, coordinates
+
+
+def centred_strips(frames: Array, mean: Array) -> Iterator[tuple[slice, Array]]:
+    """Some columns of `frames - mean` at a time, so that they stay in the cache."""
+    width = int(np.clip(2**23 // len(frames), 64, 1024))
+    for start in range(0, len(mean), width):
+        columns = slice(start, start + width)
+        yield columns, frames[:, columns] - mean[columns]
+
+
+def _basis(gram: Array) -> tuple[Array, Array]:
+    """Vectors in an orthonormal basis of their span, and their weights in each vector of it."""
+    values, vectors = np.linalg.eigh(gram)
+    kept = values > 1e-12 * values[-1]
+    coordinates = np.ascontiguousarray(vectors[:, kept] * np.sqrt(values[kept]))
+    return coordinates, (coordinates / values[kept]).T

@@ -13,12 +13,12 @@ from dtcore.lds.em import fit_texture
 from dtcore.sparse.coding import elastic_net
 from dtcore.sparse.cost import Iterate, Problem, transitions_within
 from dtcore.sparse.learning import SOLVERS, plain_dictionary
-from dtcore.sparse.span import Span
+from dtcore.sparse.span import Span, centred_strips, in_span_of
 from dtcore.support.checks import Array, check_choice, check_float, check_int, check_real_array
 from dtcore.support.progress import progress_bar
 from dtcore.support.resources import require_memory, serial_blas, thread_count
 from dtcore.synthesis.base import Synthesizer
-from dtcore.synthesis.clips import centred_blocks, decode_frames, frames_like, is_one_video
+from dtcore.synthesis.clips import decode_frames, frames_like, is_one_video
 from dtcore.synthesis.dynamics import Dynamics, usual_states
 from dtcore.video.clip import Video
 from dtcore.video.source import VideoLike, video_list
@@ -200,11 +200,8 @@ class AVDL(Synthesizer):
             The code of each frame; a list for several videos.
         """
         if is_one_video(video):
-            return self._codes(video)
-        return [self._codes(each) for each in video_list(video)]
-
-    def _codes(self, video: VideoLike) -> Array:
-        return np.vstack([self._encode(block) for block in self._centred(video)])
+            return self._encode(self._rows(video))
+        return [self._encode(self._rows(each)) for each in video_list(video)]
 
     def inverse_transform(self, codes: ArrayLike) -> Array:
         """Reconstruct frames from their codes.
@@ -240,21 +237,26 @@ class AVDL(Synthesizer):
         e_x : float
             The sum of `|x[t+1] - A x[t]|` over their codes x, in the same units.
         """
-        codes, e_y = [], 0.0
-        for block in self._centred(video):
-            codes.append(self._encode(block))
-            e_y += np.linalg.norm(block - codes[-1] @ self.dictionary_, axis=1).sum()
-        X = np.vstack(codes)
-        return float(e_y), float(np.linalg.norm(X[1:] - X[:-1] @ self.transition_.T, axis=1).sum())
+        rows = self._rows(video)
+        X, squares = self._encode(rows), np.zeros(len(rows))
+        with serial_blas:
+            for columns, block in centred_strips(rows, self.mean_):
+                block -= X @ self.dictionary_[:, columns]
+                squares += np.vecdot(block, block)
+        e_x = np.linalg.norm(X[1:] - X[:-1] @ self.transition_.T, axis=1).sum()
+        return float(np.sqrt(squares).sum()), float(e_x)
 
-    def _centred(self, video: VideoLike) -> Iterator[Array]:
+    def _rows(self, video: VideoLike) -> Array:
+        """The video's frames, flattened and on the scale of those learned from."""
         check_is_fitted(self)
         source = self._open(video)
         frames = frames_like(Video(self.frames_, white=self.white_), source.read(), source.name)
-        return centred_blocks(frames, self.mean_)
+        return frames.reshape(len(frames), -1)
 
-    def _encode(self, Y: Array) -> Array:
-        return elastic_net(Y, self.dictionary_, self.l1_, self.l2, n_jobs=self.n_jobs)
+    def _encode(self, rows: Array) -> Array:
+        with serial_blas:
+            Y, atoms = in_span_of(self.dictionary_, rows, self.mean_)
+        return elastic_net(Y, atoms, self.l1_, self.l2, n_jobs=self.n_jobs)
 
     def describe(self) -> dict[str, Any]:
         """Give the facts about this model that `dtcore info` shows, as a dict."""

@@ -6,9 +6,10 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
+from dtcore import elastic_net
 from dtcore.sparse.cost import Iterate, Problem, tangent, transitions_within, unit_rows
 from dtcore.sparse.learning import SOLVERS, plain_dictionary
-from dtcore.sparse.span import Span
+from dtcore.sparse.span import Span, in_span_of
 
 lengths = st.lists(st.integers(2, 9), min_size=1, max_size=3)
 data_terms = st.sampled_from([{"mu": 0}, {"mu": 2}, {"allowance": 1}])
@@ -83,3 +84,14 @@ def test_span_keeps_the_frames_and_their_geometry(m):
     assert span.coordinates.shape[1] == min(m, 8)
     assert_allclose(span.pixels(span.coordinates), centred, atol=1e-9)
     assert_allclose(span.coordinates @ span.coordinates.T, centred @ centred.T, rtol=1e-9)
+
+
+@pytest.mark.parametrize("m", [10, 2500])
+def test_frames_keep_their_codes_in_the_span_of_atoms_that_repeat(m):
+    rng = np.random.default_rng(0)
+    atoms = unit_rows(rng.normal(size=(5, m)))[[0, 1, 2, 3, 4, 0, 1]]
+    frames, mean = rng.integers(0, 256, (9, m), np.uint8), rng.normal(128, 5, m)
+    Y, D = in_span_of(atoms, frames, mean)
+    assert Y.shape[1] <= 2 * len(atoms)
+    assert_allclose(Y @ D.T, (frames - mean) @ atoms.T, atol=1e-9)
+    assert_allclose(elastic_net(Y, D, 9, 0.1), elastic_net(frames - mean, atoms, 9, 0.1), atol=1e-7)

@@ -166,8 +166,11 @@ class VideoAnnotator(FeatureEstimator):
         """
         encoder, source = self.encoder_, self._source(rereadable(video))
         with serial_blas:
-            scores, coverage = encoder.locate(source, self._explain)
-        return self.calibration_.probabilities(scores.T).T * np.minimum(4 * coverage, 1)
+            maps, coverage = encoder.locate(source, self._explain)
+        # A row at a time and in place, since the maps of many tags are large.
+        for row, moving in zip(maps.swapaxes(0, 1), np.minimum(4 * coverage, 1), strict=True):
+            row[:] = self.calibration_.probabilities(row.T).T * moving
+        return maps
 
     def _explain(self, row: Array) -> tuple[Array, Array]:
         points = self.metric_.points(row[None])

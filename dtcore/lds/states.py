@@ -10,6 +10,8 @@ from dtcore.lds.sequences import Sequences
 from dtcore.lds.stack import Stack
 from dtcore.support.checks import Array, check_int
 
+_BLOCK_VALUES = 2**16  # worked on at a time, to stay in the cache
+
 
 @dataclass(frozen=True, eq=False)
 class States:
@@ -75,12 +77,14 @@ def imputed(stack: Stack, Y: Sequences, threads: int) -> tuple[Array, Array]:
     values = Y.frames().astype(float)
     variances = np.zeros_like(values)
     if Y.missing is not None:
-        gaps = np.isnan(values)
-        rows = gaps.any(axis=1)
         means, H, _ = _smoothed_frames(stack, Y, threads)
-        values[gaps], variances[gaps] = (
-            part[gaps[rows]] for part in _frame_moments(stack, means[rows], H[rows])
-        )
+        count = max(_BLOCK_VALUES // (stack.m * stack.n), 1)
+        for start in range(0, len(values), count):
+            rows = slice(start, start + count)
+            if (gaps := np.isnan(values[rows])).any():
+                expected, spread = _frame_moments(stack, means[rows], H[rows])
+                np.copyto(values[rows], expected, where=gaps)
+                np.copyto(variances[rows], spread, where=gaps)
     return values, variances
 
 
@@ -107,7 +111,8 @@ def forecast_after(stack: Stack, x: Array, P: Array, n_steps: int) -> tuple[Arra
 
 def _frame_moments(stack: Stack, x: Array, P: Array) -> tuple[Array, Array]:
     C = stack.C[0]
-    return x @ C.T + stack.mean[0], np.sum(C @ P * C, axis=-1) + stack.r[0]
+    PC = (P.reshape(-1, stack.n) @ C.T).reshape(*P.shape[:-1], stack.m)
+    return x @ C.T + stack.mean[0], np.einsum("...ij,ji->...j", PC, C) + stack.r[0]
 
 
 def _smoothed_frames(stack: Stack, Y: Sequences, threads: int) -> tuple[Array, Array, Array]:

@@ -198,3 +198,13 @@ def test_a_mixture_is_recovered_through_gaps_on_any_number_of_threads(rng):
         one.mixture.log_likelihood(Y).sum() / np.isfinite(Y).sum()
     )
     assert len(set(zip(labels[2:], one.labels[2:], strict=True))) == 2
+
+
+def test_a_long_recording_is_imputed_from_its_smoothed_states(rng):
+    d = random_texture(rng, 3, 40)
+    Y = rng.normal(size=(2000, 40))
+    Y[gaps := (rng.random(Y.shape) < 0.2) & (np.arange(2000) // 700 != 1)[:, None]] = np.nan
+    states, (filled, spread) = d.smooth(Y), d.impute(Y)
+    variances = np.einsum("ij,tjk,ik->ti", d.C, states.covariances, d.C) + d.r
+    assert_close(filled, np.where(gaps, states.means @ d.C.T + d.mean, Y))
+    assert_close(spread, gaps * variances)

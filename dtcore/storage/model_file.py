@@ -5,7 +5,7 @@ import json
 import os
 from io import BytesIO
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 from zipfile import ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
 import numpy as np
@@ -14,7 +14,7 @@ import dtcore
 import dtcore.storage.kinds  # defines the schemas
 from dtcore.storage import format1
 from dtcore.storage.user_classes import learned_by
-from dtcore.storage.values import Decoder, array_in, encode
+from dtcore.storage.values import BLOCK_BYTES, Decoder, encode, read_array
 from dtcore.support.atomic import atomic_write
 from dtcore.support.checks import Array
 from dtcore.support.resources import require_memory
@@ -61,8 +61,16 @@ def save(model: object, path: str | os.PathLike[str]) -> None:
                     np.lib.format.write_array(out, array, (1, 0), allow_pickle=False)
             archive.comment = bytes(_DIGITS)
         file.truncate(file.tell() - _DIGITS)
-        file.seek(0)
-        file.write(hashlib.file_digest(file, "sha256").hexdigest().encode())
+        file.write(_checksum(file, file.seek(0, os.SEEK_END)))
+
+
+def _checksum(file: IO[bytes], length: int) -> bytes:
+    """Of the file's first `length` bytes, after which it is left."""
+    digest = hashlib.sha256()
+    file.seek(0)
+    for start in range(0, length, BLOCK_BYTES):
+        digest.update(file.read(min(BLOCK_BYTES, length - start)))
+    return digest.hexdigest().encode()
 
 
 def is_model(path: Path) -> bool:
@@ -98,33 +106,35 @@ def load(path: str | os.PathLike[str]) -> Any:
     (48, 48)
     """
     with Path(path).open("rb") as file:
-        if not file.peek().startswith((format1.MAGIC, b"PK")):
+        if not (start := file.peek()).startswith((format1.MAGIC, b"PK")):
             raise ValueError(f"{path} is not a dtcore model file")
-        require_memory(3 * Path(path).stat().st_size, f"loading {path}", "use a larger machine")
-        data = file.read()
-    try:
-        return format1.read(data) if data.startswith(format1.MAGIC) else _read(data)
-    except (MemoryError, ImportError):
-        raise
-    except Exception as error:  # a false file can make a parser or a constructor raise anything
-        raise ValueError(f"cannot load {path}: {error}") from error
+        is_old, size = start.startswith(format1.MAGIC), Path(path).stat().st_size
+        require_memory((3 if is_old else 2) * size, f"loading {path}", "use a larger machine")
+        try:
+            if is_old:
+                return format1.read(file.read())
+            return _read(file if file.seekable() else BytesIO(file.read()))
+        except (MemoryError, ImportError):
+            raise
+        except Exception as error:  # a false file can make a parser or a constructor raise anything
+            raise ValueError(f"cannot load {path}: {error}") from error
 
 
-def _read(data: bytes) -> Any:
-    # Zip tools drop the comment when they repack a file. Each member's own CRC still guards it.
-    has_checksum = not data.endswith(b"\0\0")
-    checksum = hashlib.sha256(memoryview(data)[:-_DIGITS]).hexdigest().encode()
+def _read(file: IO[bytes]) -> Any:
+    size = file.seek(0, os.SEEK_END)
+    checksum, comment = _checksum(file, size - _DIGITS), file.read()
     try:
-        archive = ZipFile(BytesIO(data))
-        if has_checksum and checksum != data[-_DIGITS:]:
+        archive = ZipFile(file)
+        # Zip tools drop the comment when they repack a file. Each member's own CRC still guards it.
+        if checksum != comment and not comment.endswith(b"\0\0"):
             raise BadZipFile
-    except (BadZipFile, NotImplementedError, ValueError) as error:
+    except (BadZipFile, NotImplementedError, OSError, ValueError) as error:
         raise ValueError("it is truncated or altered: its checksum does not match") from error
     members = {info.filename: info for info in archive.infolist()}
     if _MANIFEST not in members:
         raise ValueError("it is not a dtcore model file")
     stored = all(info.compress_type == ZIP_STORED for info in members.values())
-    if not stored or sum(info.file_size for info in members.values()) > len(data):
+    if not stored or sum(info.file_size for info in members.values()) > size:
         raise ValueError("its members must be stored whole, without compression")
 
     manifest = json.loads(archive.read(members.pop(_MANIFEST)))
@@ -139,10 +149,12 @@ def _read(data: bytes) -> Any:
     def take_array(member: str) -> Array:
         if member not in members:  # each is taken once, so the arrays cannot outgrow the file
             raise ValueError(f"its array {member} is missing, or is used twice")
-        with archive.open(members.pop(member)) as file:
-            np.lib.format.read_magic(file)
-            shape, column_major, dtype = np.lib.format.read_array_header_1_0(file)
-            array = array_in(file.read(), dtype.str, shape[::-1] if column_major else shape)
+        with archive.open(info := members.pop(member)) as npy:
+            np.lib.format.read_magic(npy)
+            shape, column_major, dtype = np.lib.format.read_array_header_1_0(npy)
+            shape = shape[::-1] if column_major else shape
+            array = read_array(npy, info.file_size - npy.tell(), dtype.str, shape)
+            npy.read()  # the CRC is checked at the member's end
         return array.T if column_major else array
 
     model = Decoder(take_array).decode(manifest["model"])

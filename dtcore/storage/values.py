@@ -8,8 +8,9 @@ import math
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from io import BytesIO
 from pathlib import Path, PurePath
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from dtcore.storage.schema import build, check_fields, fields_of, kind_of
 from dtcore.storage.user_classes import USER_CLASSES, restore, state_of, user_class
 from dtcore.support.checks import Array
 
+BLOCK_BYTES = 2**18  # read at a time
 MAX_DEPTH = 64
 MAX_UNBACKED = 2**20  # the length of what takes no bytes in the file: a range, an empty array
 _PLAIN_DTYPE = re.compile(r"[<>|][biufcU][1-9]\d*")
@@ -128,11 +130,20 @@ class Decoder:
 
 def array_in(data: bytes | memoryview, dtype: str, shape: Any) -> Array:
     """A copy of the array with which `data` begins. It cannot be larger than `data` is."""
+    return read_array(BytesIO(data), len(data), dtype, shape)
+
+
+def read_array(file: IO[bytes], n_bytes: int, dtype: str, shape: Any) -> Array:
+    """The next array in a file that has `n_bytes` left, without a second copy of it in memory."""
     _check_dtype(dtype)
     _check_shape(shape)
-    if math.prod(shape) * np.dtype(dtype).itemsize > len(data):
+    if (size := math.prod(shape) * np.dtype(dtype).itemsize) > n_bytes:
         raise ValueError(f"an array of shape {tuple(shape)} is larger than the file")
-    return np.frombuffer(data, dtype, math.prod(shape)).reshape(shape).copy()
+    array = np.empty(shape, dtype)
+    raw = array.reshape(-1).view(np.uint8).data
+    for start in range(0, size, BLOCK_BYTES):
+        raw[start : start + BLOCK_BYTES] = file.read(min(BLOCK_BYTES, size - start))
+    return array
 
 
 def _bit_generator(state: dict[str, Any]) -> np.random.BitGenerator:

@@ -4,6 +4,7 @@ import json
 import struct
 import subprocess
 import sys
+import tracemalloc
 import zipfile
 from dataclasses import dataclass, field
 from importlib import import_module
@@ -288,3 +289,14 @@ def test_every_argument_of_every_kind_has_a_place_in_its_schema():
         arguments = inspect.signature(getattr(import_module(schema.module), kind)).parameters
         unsaved = arguments.keys() - schema.fields.keys()
         assert kind == "Mixture" or unsaved <= {"cache", "n_jobs", "progress", "on_error"}, kind
+
+
+def test_loading_holds_a_large_array_once(path):
+    save(array := np.arange(10**6 + 1.0), path)
+    tracemalloc.start()
+    try:
+        loaded, peak = load(path), tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert_array_equal(loaded, array)
+    assert peak < 1.5 * array.nbytes

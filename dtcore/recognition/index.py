@@ -99,7 +99,7 @@ class VideoIndex(FeatureEstimator):
             # A grey query is compared with the clips as they would be in grey.
             desaturation = desaturation_of(self.features_, self.metric_)
             if desaturation and (grey := desaturation.is_grey(points)).any():
-                gallery = Gallery(desaturation.apply(self._gallery.points))
+                gallery = self._gallery.in_grey(desaturation)
                 nearest[grey], chords[grey] = gallery.nearest(desaturation.apply(points[grey]), k)
         ids = np.array(self.ids_, object if str in map(type, self.ids_) else int)
         distances = self.metric_.distances(chords)

@@ -2,6 +2,7 @@ import numpy as np
 from numpy.testing import assert_allclose, assert_array_equal
 
 from dtcore import VideoIndex, write_video
+from dtcore.datasets import make_clips
 
 
 def test_search_finds_the_same_kind_and_added_clips(train, unseen):
@@ -25,3 +26,11 @@ def test_files_are_known_by_path_and_updated(files, unseen):
     index.add([files[0], unseen[0][0]])
     assert index.ids_ == [*map(str, files), 16]
     assert index.search(unseen[0][[-1, 0]], k=1)[0].tolist() == [[str(files[0])], [16]]
+
+
+def test_a_grey_query_finds_a_colour_clip_that_was_added_since_the_last():
+    clips, _ = make_clips(2, 24, (24, 24), True, random_state=0)
+    grey = np.rint(clips[-1] @ [0.299, 0.587, 0.114]).astype(np.uint8)
+    index = VideoIndex(random_state=0).fit(clips[:-1])
+    assert index.search([grey], k=8)[0].shape == (1, 7)
+    assert index.add(clips[-1:]).search([grey], k=1)[0].tolist() == [[7]]

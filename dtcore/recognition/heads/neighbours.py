@@ -6,8 +6,10 @@ from functools import partial
 import numpy as np
 
 from dtcore.recognition.heads import kernels
+from dtcore.recognition.heads.color import Desaturation
 from dtcore.recognition.heads.head import Examples, Trained, untuned
 from dtcore.support.checks import Array
+from dtcore.support.lazy import lazy
 
 DISTANCES = {
     "euclidean": kernels.squared_distance,
@@ -41,7 +43,17 @@ class Gallery:
     points: Array
 
     def scores(self, points: Array) -> Array:
-        return -kernels.squared_distance(points, self.points)
+        return -kernels.squared_distance(points, self.points, self._squares)
+
+    @lazy
+    def _squares(self) -> Array:
+        return np.vecdot(self.points, self.points)
+
+    def in_grey(self, desaturation: Desaturation) -> "Gallery":
+        """The same without colour. It is kept, since points have only one `desaturation`."""
+        if "_grey" not in vars(self):
+            vars(self)["_grey"] = Gallery(desaturation.apply(self.points))
+        return vars(self)["_grey"]
 
     def nearest(self, points: Array, k: int) -> tuple[Array, Array]:
         """The k nearest to each point, and their Euclidean distances; both are (points, k)."""

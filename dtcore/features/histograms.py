@@ -185,7 +185,8 @@ class HistogramEncoder(PatchEncoder):
 
         with self.spec.open(source) as stream:
             local, coverage = average_over_time(self.scorers, stream, patch_terms)
-        return PatchMaps(local + (scores - terms.sum(axis=0))[:, None, None], coverage)
+        local += (scores - terms.sum(axis=0))[:, None, None]
+        return PatchMaps(local, coverage)
 
     def _by_table(self, cells: Array) -> Iterator[tuple[Table, Array]]:
         """Each table, with its part of the last axis of `cells` in its own shape."""

@@ -121,16 +121,19 @@ class PatchExtractor:
             Only with `return_positions`: the first frame, top row and left column of each patch,
             in the video as shrunk to `max_side` and by `time_factor`.
         """
-        values, positions, n_bytes = [], [], 0
+        patches, positions = np.empty(0), list[Array]()
         with open_video(video, n_jobs=n_jobs).open(max_side=self.max_side) as stream:
             for (block,) in patch_blocks([Scale(self)], stream):
-                Y = block.sequences
-                n_bytes += 8 * len(Y) * self.size[0] * Y.m
-                require_memory(n_bytes, f"Extracting the patches of {stream.name}", "raise step")
+                Y, n_old = block.sequences, len(patches)
+                shape = n_old + len(Y), self.size[0], Y.m
+                work = f"Extracting the patches of {stream.name}"
+                require_memory(8.0 * math.prod(shape), work, "raise step")
                 frames = Y.frames(single=Y.buffer.dtype != np.float64, threads=stream.threads)
-                values.append(frames.reshape(len(Y), self.size[0], Y.m))
+                # It grows in place, since joining the blocks at the end would hold them twice.
+                patches = patches.astype(frames.dtype, copy=False)
+                patches.resize(shape, refcheck=False)
+                patches[n_old:] = frames.reshape(len(Y), *shape[1:])
                 positions.append(block.positions)
-        patches = values[0] if len(values) == 1 else np.concatenate(values)
         return (patches, np.concatenate(positions)) if return_positions else patches
 
 

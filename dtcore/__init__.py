@@ -6,5 +6,5 @@ Names load on first use, so `import dtcore` does not wait for scikit-learn or FF
 
 import lazy_loader
 
-__version__ = "0.2.0.dev0"
+__version__ = "0.2.0"
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,7 +1,7 @@
 """Progress bars on standard error."""
 
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import contextmanager
 from typing import TypeVar
 
@@ -35,7 +35,7 @@ def progress_bar(
 
 def with_progress(
     items: Iterable[Item], description: str, total: int | None, progress: bool | None
-) -> Iterator[Item]:
+) -> Generator[Item, None, None]:
     """Passes on `items`, and advances a bar as each has been used."""
     with progress_bar(description, total, progress) as advance:
         for item in items:

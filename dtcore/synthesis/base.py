@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import islice
 from typing import Any, ClassVar, NamedTuple
 
@@ -11,7 +11,6 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from dtcore.support.checks import Array, Seed, as_generator, check_choice, check_int
-from dtcore.support.progress import progress_bar
 from dtcore.support.resources import require_memory, serial_blas
 from dtcore.synthesis.clips import check_can_learn, decode_frames, frames_like, is_one_video
 from dtcore.synthesis.dynamics import Dynamics
@@ -230,7 +229,7 @@ class Synthesizer(BaseEstimator):
             sources = [self._open(video)]
         else:
             sources = [self._open(each, f"video {i}") for i, each in enumerate(video_list(video))]
-        named = [(source.name, self._read(source)) for source in sources]
+        named = [(source.name, source.read(self.progress)) for source in sources]
         for name, clip in named:
             check_can_learn(clip, name)
         first = named[0][1]
@@ -239,14 +238,6 @@ class Synthesizer(BaseEstimator):
         frames = parts[0] if isinstance(video, str | os.PathLike) else np.concatenate(parts)
         lengths = np.array([len(part) for part in parts])
         return Clips(Video(frames, first.fps, first.white), lengths, sources[0].look())
-
-    def _read(self, source: VideoSource) -> Video:
-        if not source.is_file:
-            return source.read()
-        with source.open() as stream:
-            total = None if self.reader and self.reader.fps else stream.n_frames
-        with progress_bar("Reading", total, self.progress) as advance:
-            return replace(source, on_frame=advance).read()
 
     def _finish_fit(self, clips: Clips, model: Dynamics) -> None:
         """Keeps the clips, and takes the length of a run from a model of them."""

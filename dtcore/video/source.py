@@ -46,8 +46,6 @@ class VideoSource:
         For the decoder, and for the work on its frames.
     on_damage
         Is told of damage by each pass that meets it. By default it warns, the first time.
-    on_frame
-        Is called for each frame that a pass takes from a file, as for a progress bar.
     stamps
         Of the frames that passes over a file have read, so that a writer can keep them.
     """
@@ -57,7 +55,6 @@ class VideoSource:
     reader: ReadOptions | None
     threads: int
     on_damage: Callable[[str], None] = field(default_factory=DamageWarner)
-    on_frame: Callable[[], None] | None = None
     stamps: StampLog = field(default_factory=StampLog, init=False)
 
     @contextmanager
@@ -91,12 +88,12 @@ class VideoSource:
         with ExitStack() as files:
             yield self._recording(files, self._selection())
 
-    def read(self) -> Video:
-        """The whole video. One that is in memory already is not copied."""
+    def read(self, progress: bool | None = False) -> Video:
+        """The whole video. One that is in memory already is not copied, and shows no progress."""
         with self.open() as stream:
             if self.is_file:
                 self.check_length(stream, stream.check_fits)
-            return stream.read()
+            return stream.read(progress)
 
     def check_length(self, stream: FrameStream, check: Callable[[int], None]) -> None:
         """Runs a check of memory, which takes a number of frames, before the work on `stream`.
@@ -171,16 +168,9 @@ class VideoSource:
         def frames(start: int) -> RawFrames:
             raw = recording.frames(start)
             is_as_read = start == (self.reader.start if self.reader else 0)
-            raw = self.stamps.noting(raw, recording.fps) if recording.fps and is_as_read else raw
-            return _announced(raw, self.on_frame) if self.on_frame else raw
+            return self.stamps.noting(raw, recording.fps) if recording.fps and is_as_read else raw
 
         return replace(recording, frames=frames)
-
-
-def _announced(frames: RawFrames, on_frame: Callable[[], None]) -> RawFrames:
-    for frame in frames:
-        on_frame()
-        yield frame
 
 
 def open_video(

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from itertools import chain, islice, pairwise
 from typing import Any, NamedTuple
 
@@ -11,6 +11,7 @@ import numpy as np
 
 from dtcore.support.checks import Array
 from dtcore.support.parallel import check_cancelled
+from dtcore.support.progress import with_progress
 from dtcore.support.resources import require_memory
 from dtcore.video.backends.recording import RawFrames, Recording
 from dtcore.video.bars import Box, find_picture, rescaled
@@ -161,10 +162,12 @@ class FrameStream:
                 return
             yield block
 
-    def read(self) -> Video:
+    def read(self, progress: bool | None = False) -> Video:
         """All the frames, in memory. Frames that came unevenly get their mean rate."""
         if (frames := self._unchanged_frames()) is None:
-            frames = self._gather(self._raw_frames(), self.n_frames or 1).frames
+            raw_frames = with_progress(self._raw_frames(), "Reading", self.n_frames, progress)
+            with closing(raw_frames):
+                frames = self._gather(raw_frames, self.n_frames or 1).frames
         return Video(frames, self.mean_fps, self.white)
 
     def check_fits(self, n_frames: float) -> None:

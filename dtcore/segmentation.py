@@ -17,6 +17,7 @@ from scipy.cluster.vq import kmeans, vq
 from dtcore.features.clip_models import ClipModelConfig, learn_clip
 from dtcore.features.maps import PatchGrid
 from dtcore.features.scoring import PatchScorer, scored_blocks
+from dtcore.lds.mixture import Mixture
 from dtcore.support.checks import Array, Seed, as_generator, check_int
 from dtcore.support.progress import progress_bar
 from dtcore.support.resources import require_memory, serial_blas
@@ -130,7 +131,7 @@ def segment(
         scorers = [
             PatchScorer(
                 each if per_frame else _thinned(each, stream.n_read),
-                mixture,
+                Mixture.from_stack(*mixture),
                 inverse_temperature=SETTINGS.inverse_temperature / (each.size[0] * mixture.stack.m),
             )
             for each, mixture in zip(scales, mixtures, strict=True)

@@ -13,8 +13,8 @@ import dtcore
 from dtcore.features.batch import ClipBatch
 from dtcore.features.reading import Header, ReadSpec
 from dtcore.features.store import file_key, remembered, stamps_of
-from dtcore.lds.mixture import Mixture
 from dtcore.lds.stack import Stack
+from dtcore.lds.training_set import MixtureParams
 from dtcore.support.atomic import atomic_write
 from dtcore.support.checks import Array
 from dtcore.video.source import VideoSource
@@ -22,7 +22,7 @@ from dtcore.video.timing import is_same_rate
 
 
 class ClipModel(NamedTuple):
-    mixtures: list[Mixture | None]  # one for each scale, unless nothing moves at that scale
+    mixtures: list[MixtureParams | None]  # one for each scale, unless nothing moves at that scale
     peak: float  # the clip's highest level, with white at 1
 
 
@@ -81,7 +81,7 @@ def _load(path: Path) -> ClipModel:
     return ClipModel(mixtures, float(peak))
 
 
-def _record(mixture: Mixture) -> Array:
+def _record(mixture: MixtureParams) -> Array:
     """One record is several times quicker to read than an array for each part."""
     parts = mixture.stack._asdict() | {"weights": mixture.weights}
     return np.array(
@@ -89,8 +89,8 @@ def _record(mixture: Mixture) -> Array:
     )
 
 
-def _mixture(record: Array) -> Mixture:
-    return Mixture.from_stack(Stack(*(record[name] for name in Stack._fields)), record["weights"])
+def _mixture(record: Array) -> MixtureParams:
+    return MixtureParams(Stack(*(record[name] for name in Stack._fields)), record["weights"])
 
 
 def _content(source: VideoSource) -> tuple[object, str]:

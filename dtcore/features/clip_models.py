@@ -14,6 +14,7 @@ from dtcore.features.cache import Cache, ClipModel
 from dtcore.features.reading import ReadSpec, read_headers
 from dtcore.lds.em import fit_mixture
 from dtcore.lds.mixture import Mixture
+from dtcore.lds.training_set import MixtureParams
 from dtcore.support.checks import Array, Seed, as_generator
 from dtcore.video.patch_block import PatchBlock
 from dtcore.video.patches import PatchBudget, PatchExtractor, Scale, patch_blocks
@@ -60,10 +61,10 @@ class ClipModelConfig:
     def scale(self) -> Scale:
         return Scale(self.patches, self.budget)
 
-    def fit(self, Y: Array, rng: np.random.Generator, threads: int) -> Mixture:
+    def fit(self, Y: Array, rng: np.random.Generator, threads: int) -> MixtureParams:
         """The mixture of a sample of patches, (N, T, m)."""
         floor = self.floor * float(Y.var(axis=1).mean())
-        return fit_mixture(
+        found = fit_mixture(
             Y,
             min(self.n_components, len(Y)),
             self.n_states,
@@ -75,6 +76,7 @@ class ClipModelConfig:
             random_state=rng,
             progress=False,
         ).mixture
+        return MixtureParams(found.stack, found.weights)
 
 
 class PatchSample:
@@ -92,7 +94,7 @@ class PatchSample:
         """Their normalised values, (N, T, m)."""
         return self._kept.patches()
 
-    def fit(self, threads: int) -> Mixture | None:
+    def fit(self, threads: int) -> MixtureParams | None:
         return self._config.fit(Y, self._rng, threads) if len(Y := self.patches) else None
 
 
@@ -140,7 +142,7 @@ def learn_clips(
         spec = spec.on_scale_of(batch, {i: model.peak for i, model in models.items()})
     batch.check()
     return spec, [
-        {i: mixture for i in batch.good if (mixture := models[i].mixtures[scale])}
+        {i: Mixture.from_stack(*own) for i in batch.good if (own := models[i].mixtures[scale])}
         for scale in range(len(configs))
     ]
 

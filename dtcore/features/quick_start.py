@@ -11,8 +11,8 @@ import numpy as np
 from dtcore._native import patches_core
 from dtcore.features.clip_models import ClipModelConfig
 from dtcore.lds.em_settings import EM_SETTINGS
-from dtcore.lds.mixture import Mixture
 from dtcore.lds.stack import Stack
+from dtcore.lds.training_set import MixtureParams
 from dtcore.support.checks import Array
 
 
@@ -37,7 +37,7 @@ class QuickConfig(ClipModelConfig):
     least_share: float = 0.1
     most_values: int = 32
 
-    def fit(self, Y: Array, rng: np.random.Generator, threads: int) -> Mixture:
+    def fit(self, Y: Array, rng: np.random.Generator, threads: int) -> MixtureParams:
         (N, T, m), K = Y.shape, min(self.n_components, len(Y))
         floor = self.floor * float(np.vdot(Y, Y)) / Y.size
         suits = self.patches.normalize and T > 1 and self.n_states < m <= self.most_values
@@ -48,4 +48,4 @@ class QuickConfig(ClipModelConfig):
         parts, weights = patches_core.quick_mixture(
             Y, K, self.n_rounds, least, floor, self.n_states, *steps
         )
-        return Mixture.from_stack(Stack(*parts), weights)
+        return MixtureParams(Stack(*parts), weights)

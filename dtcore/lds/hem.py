@@ -194,9 +194,11 @@ def _kmeans_plus_plus(data: TrainingSet, K: int, rng: np.random.Generator) -> Mi
         tried = np.argsort(keys)[: min(trials * count, len(sample) - len(seeds))]
         scores = sample.scores(stack.take(tried), own_scores - nearest)
         divergence = np.maximum(own_scores[:, None] - scores, 0)
+        is_seed = np.zeros(len(tried), bool)
         for _ in range(count):
             np.minimum(divergence, nearest[:, None], out=divergence)
-            best = np.argmin(np.where(np.isin(tried, seeds), np.inf, counts @ divergence))
+            best = np.argmin(np.where(is_seed, np.inf, counts @ divergence))
             seeds.append(tried[best])
+            is_seed[best] = True
             nearest = divergence[:, best].copy()
     return MixtureParams(stack.take(seeds), np.full(K, 1 / K))

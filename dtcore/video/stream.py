@@ -109,7 +109,7 @@ class FrameStream:
             )
         self.full_size = size = reader.size or crop[2:]
         self.picture: Box = (0, 0, *size)
-        if trim_bars and (box := self._find_picture(crop)):
+        if trim_bars and (box := self._find_picture(crop, quick_color)):
             self.picture = rescaled(box, crop[2:], size)
             crop, size = (crop[0] + box[0], crop[1] + box[1], *box[2:]), self.picture[2:]
         if max_side and max(size) > max_side:
@@ -187,9 +187,9 @@ class FrameStream:
         mean = mean_rate(self.n_read, *self._latest_times)
         return mean if self.n_read * abs(self.fps / mean - 1) > _FRAMES_OF_JITTER else self.fps
 
-    def _find_picture(self, crop: Box) -> Box | None:
+    def _find_picture(self, crop: Box, quick_color: bool) -> Box | None:
         """Looks for bars within `crop`. The frames that this takes are put back."""
-        convert, seen = self._recording.converter(Framing(crop, crop[2:], False)), []
+        convert, seen = self._recording.converter(Framing(crop, crop[2:], False, quick_color)), []
 
         def grey_frames() -> Iterator[Array]:
             for stamp, raw in self._stored:

@@ -65,8 +65,8 @@ def test_the_steps_that_follow_are_those_of_em():
     Y = autoregressions([0.8, -0.5], [61, 40], m=9)
     config = QuickConfig.of(dtcore.PatchExtractor((8, 3, 3), normalize="mean"), 2, 7, 0)
     start, found = (replace(config, n_steps=n).fit(Y, None, 1) for n in (0, 2))
-    floor = config.floor * np.mean(Y**2)
-    expected = dtcore.fit_mixture(Y, 2, init=start, max_iter=2, tol=0, floor=floor).mixture
+    floor, init = config.floor * np.mean(Y**2), dtcore.Mixture.from_stack(*start)
+    expected = dtcore.fit_mixture(Y, 2, init=init, max_iter=2, tol=0, floor=floor).mixture
     assert_allclose(found.weights, expected.weights, atol=1e-5)
     for name in "ACQrS":
         assert_allclose(getattr(found.stack, name), getattr(expected.stack, name), atol=1e-4)
@@ -79,6 +79,6 @@ def test_no_group_is_lost_however_few_or_alike_the_patches(count, alike):
     Y = autoregressions([0.5], [count], m=9)
     Y = np.ones_like(Y) * Y[:1, :, :1] if alike else Y
     config = QuickConfig.of(dtcore.PatchExtractor((8, 3, 3), normalize="mean"), 4, 7, 0)
-    mixture = config.fit(Y, np.random.default_rng(0), 1)
+    mixture = dtcore.Mixture.from_stack(*config.fit(Y, np.random.default_rng(0), 1))
     assert len(mixture) == min(count, 4)
     assert np.isfinite(mixture.log_likelihood(Y)).all()

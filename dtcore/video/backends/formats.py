@@ -1,5 +1,6 @@
 """Which backend opens which file."""
 
+import stat
 from contextlib import AbstractContextManager
 from importlib import import_module
 from pathlib import Path
@@ -33,11 +34,12 @@ def open_recording(
     path: Path, threads: int, selection: Selection
 ) -> AbstractContextManager[Recording]:
     """Opens a file, or a folder of frames. FFmpeg is tried on any unknown suffix."""
-    if path.is_dir():
+    status = path.stat()
+    if stat.S_ISDIR(status.st_mode):
         backend = "images"
-    elif not path.is_file():
+    elif not stat.S_ISREG(status.st_mode):
         raise ValueError("it is not a regular file")
-    elif path.stat().st_size == 0:
+    elif status.st_size == 0:
         raise ValueError("it is empty")
     else:
         backend = BACKENDS.get(path.suffix.lower(), "ffmpeg")

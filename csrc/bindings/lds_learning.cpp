@@ -24,12 +24,10 @@ struct Problem {
 py::dict statistics(const py::object& stack, const py::object& sequences, const Array<>& weights,
                     const py::object& sources, int threads) {
   const Problem p(stack, sequences, weights, sources);
-  std::vector<Statistics> sums;
-  {
-    py::gil_scoped_release release;
-    const std::vector precision(p.models.count, Precision::full);
-    sums = collect(p.models, p.Y, weights.data(), p.sources, precision, interruptible(threads));
-  }
+  const std::vector precision(p.models.count, Precision::full);
+  const std::vector<Statistics> sums = released([&] {
+    return collect(p.models, p.Y, weights.data(), p.sources, precision, interruptible(threads));
+  });
   py::dict fields;
   const auto add = [&](const char* name, auto field) { fields[name] = stacked(sums, field); };
   add("sequences", &Statistics::sequences), add("frames", &Statistics::frames);

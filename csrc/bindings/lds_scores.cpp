@@ -26,9 +26,8 @@ class Plans {
   Plans(const py::object& stack, const Array<std::int64_t>& lengths, int threads) : models_(stack) {
     const std::set<Index> sorted(lengths.data(), lengths.data() + lengths.size());
     if (!sorted.empty() && *sorted.begin() < 1) throw py::value_error("lengths must be positive");
-    py::gil_scoped_release release;
-    plans_.emplace(models_, std::vector<Index>(sorted.begin(), sorted.end()),
-                   interruptible(threads));
+    const std::vector<Index> distinct(sorted.begin(), sorted.end());
+    released([&] { plans_.emplace(models_, distinct, interruptible(threads)); });
   }
 
   bool covers(const Array<std::int64_t>& lengths) const {
@@ -42,11 +41,10 @@ class Plans {
     const SequencesView Y = planned(sequences);
     Array<> scores(Shape{Y.count, models_.count});
     const Mask mask(wanted, scores);
-    {
-      py::gil_scoped_release release;
+    released([&] {
       dtcore::score(*plans_, Y, {mask.data, contenders_only}, interruptible(threads),
                     scores.mutable_data());
-    }
+    });
     return scores;
   }
 
@@ -73,12 +71,11 @@ Array<> log_normalizers(const py::object& stack, Index frames, int threads) {
   const StackView models(stack);
   if (frames < 1) throw py::value_error("a plan needs at least one frame");
   Array<> normalizers(models.count);
-  {
-    py::gil_scoped_release release;
+  released([&] {
     parallel_for(interruptible(threads), models.count, [&](Index k, int) {
       normalizers.mutable_data()[k] = FilterPlan(models[k], frames).log_normalizer(frames);
     });
-  }
+  });
   return normalizers;
 }
 
@@ -91,11 +88,10 @@ py::tuple posterior_of(const Array<>& scores, const Array<>& weights,
   if (K == 0) throw py::value_error("weights must not be empty");
   Array<> responsibilities(Shape{N, K}), log_sums(N);
   Array<std::int64_t> labels(N);
-  {
-    py::gil_scoped_release release;
+  released([&] {
     posterior(N, K, scores.data(), weights.data(), inverse_temperature.data(), {},
               responsibilities.mutable_data(), log_sums.mutable_data(), labels.mutable_data());
-  }
+  });
   return py::make_tuple(responsibilities, log_sums, labels);
 }
 
@@ -104,10 +100,9 @@ Array<float> softmax_of(const Array<>& scores, double inverse_temperature) {
   const Index N = scores.shape(0), K = scores.shape(1);
   if (K == 0) throw py::value_error("scores must have a column");
   Array<float> responsibilities(Shape{N, K});
-  {
-    py::gil_scoped_release release;
+  released([&] {
     softmax_rows(N, K, scores.data(), inverse_temperature, responsibilities.mutable_data());
-  }
+  });
   return responsibilities;
 }
 

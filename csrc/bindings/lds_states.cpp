@@ -17,10 +17,7 @@ template <class T>
 Array<T> values(const py::object& sequences, int threads) {
   const SequencesView Y(sequences);
   Array<T> out(Shape{static_cast<Index>(Y.frames()), Y.m});
-  {
-    py::gil_scoped_release release;
-    read_values(Y, interruptible(threads), out.mutable_data());
-  }
+  released([&] { read_values(Y, interruptible(threads), out.mutable_data()); });
   return out;
 }
 
@@ -29,13 +26,12 @@ py::tuple filter(const py::object& stack, const py::object& sequences, int threa
   const SequencesView Y(sequences, model.m());
   const Index n = model.n(), T = Y.longest();
   Array<> means(Shape{static_cast<Index>(Y.frames()), n}), covariances(Shape{T, n, n});
-  {
-    py::gil_scoped_release release;
+  released([&] {
     const Workers workers = interruptible(threads);
     FilterPlan plan;
     run_alone(workers, [&] { plan = FilterPlan(model, T, covariances.mutable_data()); });
     filtered_means(plan, Y, workers, means.mutable_data());
-  }
+  });
   return py::make_tuple(means, covariances);
 }
 
@@ -53,8 +49,7 @@ py::tuple smooth(const py::object& stack, const py::object& sequences, int threa
     outputs[T] = {H.mutable_data(), cross.mutable_data()};
     by_length[py::int_(T)] = py::make_tuple(H, cross);
   }
-  {
-    py::gil_scoped_release release;
+  released([&] {
     const Workers workers = interruptible(threads);
     SmootherPlan plan;
     run_alone(workers, [&] {
@@ -62,7 +57,7 @@ py::tuple smooth(const py::object& stack, const py::object& sequences, int threa
       for (const auto& [T, out] : outputs) smoothed_covariances(plan, T, out.first, out.second);
     });
     smoothed_means(plan, Y, workers, means.mutable_data());
-  }
+  });
   return py::make_tuple(means, by_length);
 }
 
@@ -79,11 +74,10 @@ py::tuple filter_frames(const py::object& stack, const py::object& sequences, bo
   const SequencesView Y = stored(sequences, model.m());
   const Index n = model.n(), frames = Y.frames(), rows = states ? frames : 0;
   Array<> scores(frames), means(Shape{rows, n}), covariances(Shape{rows, n, n});
-  {
-    py::gil_scoped_release release;
+  released([&] {
     filter_by_frame(model, Y, interruptible(threads), scores.mutable_data(),
                     states ? means.mutable_data() : nullptr, covariances.mutable_data());
-  }
+  });
   return py::make_tuple(scores, means, covariances);
 }
 
@@ -92,11 +86,10 @@ py::tuple smooth_frames_of(const py::object& stack, const py::object& sequences,
   const SequencesView Y = stored(sequences, model.m());
   const Index p = padded_size(model.n()), frames = Y.frames();
   Array<> means(Shape{frames, p}), H(Shape{frames, p, p}), cross(Shape{frames, p, p});
-  {
-    py::gil_scoped_release release;
+  released([&] {
     smooth_by_frame(model, Y, interruptible(threads),
                     {means.mutable_data(), H.mutable_data(), cross.mutable_data()});
-  }
+  });
   return py::make_tuple(means, H, cross);
 }
 

@@ -19,10 +19,7 @@ template <class Fill>
 Array<> computed(Index rows, Index columns, int threads, Fill fill) {
   Array<> result({rows, columns});
   double* data = result.mutable_data();
-  {
-    py::gil_scoped_release release;
-    fill(data, interruptible(threads));
-  }
+  released([&] { fill(data, interruptible(threads)); });
   return result;
 }
 
@@ -30,10 +27,9 @@ Dictionary prepare(const Array<>& D, double l2, int threads) {
   require_shape(D, {-1, -1}, "D");
   if (D.size() == 0) throw py::value_error("D is empty");
   const auto prepared = [&] {
-    py::gil_scoped_release release;
     return sparse::Dictionary(D.data(), D.shape(0), D.shape(1), l2, interruptible(threads));
   };
-  return {prepared(), D};
+  return {released(prepared), D};
 }
 
 Array<> encode(const Dictionary& self, const Array<>& Y, double l1,

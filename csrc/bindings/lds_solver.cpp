@@ -91,7 +91,8 @@ SolverSettings to_settings(const py::object& em, const py::object& series, bool 
   s.min_split_gain = real("min_split_gain");
   s.min_oversplit_gain = real("min_oversplit_gain");
   s.candidate_gap = real("candidate_gap");
-  s.rival_gap = real("rival_gap");
+  s.resting_drift = real("resting_drift");
+  s.focus = {real("first_drift"), real("reach"), real("catch_up")};
   s.pruned_at_once = real("pruned_at_once");
   s.items_per_component = whole("items_per_component");
   s.split_trial_steps = whole("split_trial_steps");

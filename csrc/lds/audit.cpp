@@ -1,5 +1,4 @@
 // The `audit` of score.hpp, by which the tests check the estimates of rounding error.
-#include <limits>
 #include <stdexcept>
 
 #include "lds/byte_information.hpp"
@@ -33,7 +32,7 @@ void audit(const ScorePlans& plans, const Sequences& Y, double* out) {
       const bool suits = Y.suits_single() && kernel.suits(Y, panel) && BytePlan::suits(plan);
       if (suits) kernel.pack(panel), kernel.run(plan, BytePlan(plan));
       to[0] = kernel.log_likelihood[0];
-      to[1] = suits ? kernel.error[0] : std::numeric_limits<double>::infinity();
+      to[1] = suits ? kernel.error[0] : kInfinity;
     }
   };
   Panel<double> panel;

@@ -19,7 +19,9 @@ class EMState {
         max_momentum_(max_momentum) {}
 
   // An M-step and an E-step. `wanted` must hold every pair with a responsibility.
-  void step(const TrainingSet& data, const PairMask* wanted = nullptr);
+  // With it, some components, in rising order, may be `resting`: they keep their parameters and
+  // their scores. Those must not be bounds, so that is not for HEM.
+  void step(const TrainingSet& data, const PairMask* wanted = nullptr, const Indices& resting = {});
 
   // The rise from an earlier objective, less the part that is due to momentum.
   double gain(double earlier) const {

@@ -16,7 +16,7 @@ Column size_at(const SmootherPlan& plan, Index left) {
 double inflation(const Matrix& P) {
   const Matrix inverse = divide(Matrix::Identity(P.rows(), P.rows()), P);
   const double sum = P.diagonal().cwiseProduct(inverse.diagonal()).cwiseAbs().sum();
-  return std::isfinite(sum) ? sum : std::numeric_limits<double>::infinity();
+  return std::isfinite(sum) ? sum : kInfinity;
 }
 
 }  // namespace

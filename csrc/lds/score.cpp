@@ -1,7 +1,6 @@
 #include "lds/score.hpp"
 
 #include <cmath>
-#include <limits>
 #include <optional>
 #include <stdexcept>
 #include <utility>
@@ -14,7 +13,6 @@
 namespace dtcore {
 namespace {
 
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
 constexpr double kSingleTolerance = 1e-3;       // nats per value
 constexpr double kDoubleTolerance = 5e-10;      // the same, or relative
 constexpr double kContention = 50;              // nats below the best, beyond which none matters

@@ -1,19 +1,16 @@
 #include "lds/solver.hpp"
 
-#include "lds/posterior.hpp"
 #include "lds/splitting.hpp"
 
 namespace dtcore {
 namespace {
 
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
 constexpr double kEmpty = 1e-3;  // a component with fewer items than this is restarted
 
-// Each item's best `count` components, in falling order of their index. Its own label stands in for
-// any that is more than `gap` nats per value below the best.
-using Candidates = Eigen::Matrix<Index, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
-Candidates candidates(const Sequences& Y, const EStep& posterior, Index count, double gap) {
-  Candidates all(Y.count, count);
+// The pairs that have a responsibility, and each item's best `count` components, less any that is
+// more than `gap` nats per value below the best.
+PairMask candidates(const Sequences& Y, const EStep& posterior, Index count, double gap) {
+  PairMask pairs = posterior.responsibilities.array() > 0;
   Indices near;
   for (Index i = 0; i < Y.count; ++i) {
     const auto scores = posterior.scores.row(i);
@@ -25,12 +22,20 @@ Candidates candidates(const Sequences& Y, const EStep& posterior, Index count, d
     if (Index(near.size()) > count) {
       std::nth_element(near.begin(), near.begin() + count, near.end(),
                        [&](Index a, Index b) { return scores[a] > scores[b]; });
+      near.resize(count);
     }
-    near.resize(count, posterior.labels[i]);
-    std::sort(near.rbegin(), near.rend());
-    std::copy(near.begin(), near.end(), &all(i, 0));
+    for (Index k : near) pairs(i, k) = true;
   }
-  return all;
+  return pairs;
+}
+
+// An order in which items that want the same components are adjacent, and so share SIMD panels.
+Indices grouped(const EStep& posterior, const PairMask& wanted) {
+  const auto& labels = posterior.labels;
+  return sorted_indices(wanted.rows(), [&](Index a, Index b) {
+    if (labels[a] != labels[b]) return labels[a] < labels[b];
+    return std::memcmp(&wanted(a, 0), &wanted(b, 0), wanted.cols()) < 0;
+  });
 }
 
 }  // namespace
@@ -75,6 +80,7 @@ Solution Solver::converge(Mixture model) const {
   const Index K = model.size();
   EMState state(data, std::move(model), settings.max_momentum);
   std::vector<double> history{state.posterior.objective};
+  std::optional<Focus> focus;
   bool converged = false;
   for (Index steps = 0, restarts = 0; steps < max_iter && !converged; ++steps) {
     Column sizes = Column::Zero(K);
@@ -88,8 +94,9 @@ Solution Solver::converge(Mixture model) const {
       model.weights /= model.weights.sum();
       state = EMState(data, std::move(model), settings.max_momentum);
       history = {state.posterior.objective};
+      focus.reset();
     }
-    const Index taken = round(state, max_iter - steps - 1);
+    const Index taken = round(state, focus, max_iter - steps - 1);
     steps += taken;
     // After partial passes the rise is that of two or more iterations, so it is halved.
     const double before = history.back();
@@ -97,7 +104,7 @@ Solution Solver::converge(Mixture model) const {
     const double gain = taken ? (history.back() - before) / 2 : state.gain(before);
     converged = tol > 0 && (data.rules.series ? levelled(history) : gain < tol);
   }
-  // The components that had fallen far behind are scored once more, in case one has caught up.
+  // The pairs that were left out are scored once more, in case one has caught up.
   EStep& posterior = state.posterior;
   if (const PairMask left_out = posterior.scores.array() == -kInfinity; left_out.any()) {
     RowMatrix scores = data.scores(TextureStack::of(state.model.components), &left_out);
@@ -131,10 +138,11 @@ bool Solver::levelled(const std::vector<double>& history) const {
   return gain(last) <= std::max(gain(first), 1e-3 * tol);
 }
 
-// Takes up to `max_steps` partial passes, which score each item under its best components alone,
-// and then a full one. Returns the number of the former. Their objective is a lower bound on the
-// full one, which therefore still cannot fall.
-Index Solver::round(EMState& state, Index max_steps) const {
+// Takes up to `max_steps` partial passes and then a full one, and returns the number of the former.
+// In HEM, a partial pass scores each item under its candidates alone. In EM, `focus` picks the
+// pairs of every pass, and a partial pass is one in which components may rest. Leaving pairs out
+// gives a lower bound on the objective, which therefore still cannot fall.
+Index Solver::round(EMState& state, std::optional<Focus>& focus, Index max_steps) const {
   max_steps = std::min(max_steps, settings.max_partial_passes);
   if (state.model.size() < settings.partial_passes_from || max_steps == 0) {
     state.step(data);
@@ -142,36 +150,39 @@ Index Solver::round(EMState& state, Index max_steps) const {
     return 0;
   }
   EStep& posterior = state.posterior;
-  const Index count = settings.n_candidates;
-  const Candidates best = candidates(data.Y, posterior, count, settings.candidate_gap);
-  // Items with the same candidates are made adjacent, so that they fill the same SIMD panels.
-  const Indices order = sorted_indices(data.size(), [&](Index a, Index b) {
-    if (posterior.labels[a] != posterior.labels[b])
-      return posterior.labels[a] < posterior.labels[b];
-    const Index *first = &best(a, 0), *second = &best(b, 0);
-    return std::lexicographical_compare(first, first + count, second, second + count);
-  });
+  if (!focus && !data.sources) focus.emplace(data.Y, posterior, settings.focus);
+  PairMask wanted =
+      focus ? focus->wanted(data.Y, posterior)
+            : candidates(data.Y, posterior, settings.n_candidates, settings.candidate_gap);
+  const auto reorder = [&](const Indices& order) {
+    posterior = posterior.take(order);
+    if (focus) focus->reorder(order);
+  };
+  const Indices order = grouped(posterior, wanted);
   const TrainingSet sorted = data.take(order);
-  posterior = posterior.take(order);
-  PairMask wanted = posterior.responsibilities.array() > 0, rivals(wanted.rows(), wanted.cols());
-  for (Index i = 0; i < data.size(); ++i) {
-    for (Index k : best.row(order[i])) wanted(i, k) = true;
-    const auto scores = posterior.scores.row(i).array();
-    const double gap = settings.rival_gap * data.Y.m * sorted.Y.lengths[i] + kNegligibleGap;
-    rivals.row(i) = wanted.row(i) || scores >= scores.maxCoeff() - gap;
-  }
+  wanted = PairMask(wanted(order, Eigen::all));
+  reorder(order);
+
+  const double least_drift = settings.resting_drift * tol;
   Index steps = 0;
-  for (bool gaining = true; gaining && steps < max_steps; ++steps) {
+  for (bool gaining = !focus || focus->any_moves(least_drift); gaining && steps < max_steps;
+       ++steps) {
     const double before = posterior.objective;
-    state.step(sorted, &wanted);
+    if (focus) {
+      focus->step(sorted, state, least_drift);
+      gaining = posterior.objective - before >= tol && focus->any_moves(least_drift);
+    } else {
+      state.step(sorted, &wanted);
+      gaining = state.gain(before) >= tol;
+    }
     advance();
-    gaining = state.gain(before) >= tol;
   }
-  state.step(sorted, data.sources ? nullptr : &rivals);
+  focus ? focus->step(sorted, state, 0) : state.step(sorted);
   advance();
+
   Indices back(order.size());
   for (Index i = 0; i < data.size(); ++i) back[order[i]] = i;
-  posterior = posterior.take(back);
+  reorder(back);
   return steps;
 }
 

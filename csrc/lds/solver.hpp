@@ -4,15 +4,17 @@
 // run side by side only if each is one call that does not hold the GIL.
 #pragma once
 
-#include "lds/em_state.hpp"
+#include "lds/focus.hpp"
 
 namespace dtcore {
 
 // dtcore/lds/em_settings.py holds the values of these constants, and describes them.
 struct SolverSettings {
-  double max_momentum, min_split_gain, min_oversplit_gain, candidate_gap, rival_gap, pruned_at_once;
+  double max_momentum, min_split_gain, min_oversplit_gain, candidate_gap, resting_drift,
+      pruned_at_once;
   Index items_per_component, split_trial_steps, oversplit_from, refining_steps;
   Index partial_passes_from, max_partial_passes, n_candidates, max_restarts, patience;
+  FocusSettings focus;
 };
 
 struct Solution {
@@ -41,7 +43,7 @@ struct Solver {
 
  private:
   Mixture grow(Mixture model, Index K, double min_gain, Index kept) const;
-  Index round(EMState& state, Index max_steps) const;
+  Index round(EMState& state, std::optional<Focus>& focus, Index max_steps) const;
   bool levelled(const std::vector<double>& history) const;
 };
 

@@ -3,8 +3,6 @@
 namespace dtcore {
 namespace {
 
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
-
 // Responsibilities for `twins`, which holds each component twice, that cut its items into equal
 // halves. The items are sorted by their `labels`. The twins are perturbed by scaling the dominant
 // column of C by 1.01 and by 0.99, and the items are ranked by which of the two they prefer.

@@ -7,9 +7,13 @@
 // divided by its noise's standard deviation, which leaves r = 1.
 #pragma once
 
+#include <limits>
+
 #include "support/matrix.hpp"
 
 namespace dtcore {
+
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 struct Texture {
   Matrix A, C, Q;

@@ -47,7 +47,7 @@ class ExpectedScores {
       for (Index k = 0; k < models.count; ++k) known.push_back(&terms_.plan(k));
     }
     at_mean_ = log_likelihoods(data, models, wanted, known);
-    inexact_ = at_mean_.array() > -std::numeric_limits<double>::infinity();
+    inexact_ = at_mean_.array() > -kInfinity;
   }
 
   double operator()(Index i, Index k) const { return at_mean_(i, k) - traces_(i, k); }
@@ -195,7 +195,8 @@ EStep TrainingSet::posterior(RowMatrix scores, const Column& weights) const {
   return e;
 }
 
-Mixture TrainingSet::m_step(const Mixture& mixture, const RowMatrix& responsibilities) const {
+Mixture TrainingSet::m_step(const Mixture& mixture, const RowMatrix& responsibilities,
+                            const Indices& resting) const {
   const Index K = mixture.size();
   RowMatrix counts(size(), K);
   Column weights = Column::Zero(K);
@@ -205,6 +206,7 @@ Mixture TrainingSet::m_step(const Mixture& mixture, const RowMatrix& responsibil
       weights[k] += share;
       counts(i, k) = share * inverse_temperature[i];
     }
+    for (Index k : resting) counts(i, k) = 0;
   }
   return {update(TextureStack::of(mixture.components), Y, counts.data(),
                  sources ? &*sources : nullptr, rules, workers),

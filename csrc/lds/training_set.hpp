@@ -67,8 +67,10 @@ class TrainingSet {
   EStep e_step(const Mixture& mixture, const PairMask* wanted = nullptr) const;
   // The E-step, from scores that are already known.
   EStep posterior(RowMatrix scores, const Column& weights) const;
-  // The parameters that maximise the expected objective under these responsibilities.
-  Mixture m_step(const Mixture& mixture, const RowMatrix& responsibilities) const;
+  // The parameters that maximise the expected objective under these responsibilities. Components
+  // that are `resting` change only their weights.
+  Mixture m_step(const Mixture& mixture, const RowMatrix& responsibilities,
+                 const Indices& resting = {}) const;
 
   Sequences Y;  // for HEM, the mean videos of the bases
   Column sample_weights, inverse_temperature;

@@ -32,12 +32,19 @@ class EMSettings:
     max_partial_passes : int
         The most partial passes between two full ones.
     n_candidates : int
-        The best components that a partial pass scores an item under.
+        The best components that a partial pass of HEM scores an item under.
     candidate_gap : float
         A candidate is dropped if it is this many nats per value below the item's best.
-    rival_gap : float
-        A component this many nats per value below an item's best is left out of the full passes
-        too, until the last. It applies where there are partial passes, and not to HEM.
+    first_drift : float
+        A component's drift is the mean size of the change in its own items' scores over its last
+        step, in nats per value. This stands in for it before the first.
+    resting_drift : float
+        In a partial pass of EM, a component rests if its drift is below this many times `tol`.
+    reach : float
+        Where EM has partial passes, a component is scored only for the items whose best it trails
+        by less than this many times its drift.
+    catch_up : float
+        For each other item, a step is taken to bring it this many times its drift nearer.
     max_restarts : int
         How many times in one fit empty components are replaced by splits.
     max_iter : int
@@ -57,7 +64,10 @@ class EMSettings:
     max_partial_passes: int = 6
     n_candidates: int = 3
     candidate_gap: float = 0.1
-    rival_gap: float = 3.0
+    first_drift: float = 0.01
+    resting_drift: float = 15.0
+    reach: float = 10.0
+    catch_up: float = 3.0
     max_restarts: int = 3
     max_iter: int = 100
 

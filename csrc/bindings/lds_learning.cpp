@@ -67,7 +67,7 @@ py::tuple least_squares_of(const py::object& sequences, Index n, const py::objec
   }
   std::vector<Texture> model;
   released([&] {
-    parallel_for(interruptible(1), 1, [&](Index, int) {
+    run_alone(interruptible(1), [&] {
       if (!components) components = principal_components(Y, n);
       model.push_back(regress_states(std::move(*components), Y, floor));
     });

@@ -7,12 +7,6 @@
 namespace dtcore {
 namespace {
 
-// Runs `work` as a parallel_for of its own, so that Ctrl-C can cancel it.
-template <class Work>
-void run_alone(const Workers& workers, Work work) {
-  parallel_for(workers, 1, [&](Index, int) { work(); });
-}
-
 template <class T>
 Array<T> values(const py::object& sequences, int threads) {
   const SequencesView Y(sequences);

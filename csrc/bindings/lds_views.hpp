@@ -47,6 +47,12 @@ class RulesView : public UpdateRules {
   std::optional<Array<>> units_;
 };
 
+// Runs `work` as a parallel_for of its own, so that Ctrl-C can cancel it.
+template <class Work>
+void run_alone(const Workers& workers, Work work) {
+  parallel_for(workers, 1, [&](Index, int) { work(); });
+}
+
 // A copy of a vector that must have this size.
 Column to_column(const py::object& values, Index size, const char* name);
 

@@ -57,6 +57,7 @@ BytePlan::BytePlan(const InformationPlan& plan) : origin(-plan.mean(plan.unit)) 
   low = high;
   for (Index k = 0; k < depth; ++k) {
     for (Index i = 0; i < n; ++i) {
+      // Both halves are signed, so the upper one is rounded to the nearest.
       const double whole = std::nearbyint(Ct(i, k) / unit), upper = std::floor(whole / 65536 + 0.5);
       const auto put = [&](std::vector<std::int32_t>& half, double value) {
         const std::uint32_t bits = std::uint16_t(std::int16_t(value));

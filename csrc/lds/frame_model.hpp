@@ -30,7 +30,7 @@ struct FrameModel {
         log_normalizers(
             precision.unaryExpr([](double p) { return 0.5 * std::log(p / (2 * M_PI)); })),
         K(mul(Ct, precision.asDiagonal() * C)),
-        pivot_weights(K.diagonal().array() + 1e-16 * K.trace() + 1e-100) {}
+        pivot_weights(pivot_weights_for(K)) {}
 
   // Replaces a frame by its residuals about the mean, with 0 for a NaN, and writes each channel's
   // precision, or 0 if it is missing. Returns whether none is.

@@ -57,6 +57,7 @@ void find_words(const Sequences& Y, std::vector<Index>& words, std::vector<Index
 void prefetch_sequence(const Sequences& Y, Index i) {
   constexpr Index kLine = 64, kMostBytes = 8192;
   const Index bytes = Y.lengths[i] * Y.frame_stride;
+  // In one piece, a frame ends one channel's step after its last channel.
   if (bytes > kMostBytes || Y.frame_stride != Y.channels[Y.m - 1] + Y.channels[Y.m > 1]) return;
   const char* first = Y.data + Y.offsets[i];
   for (Index at = 0; at < bytes; at += kLine) __builtin_prefetch(first + at, 0, 2);

@@ -227,7 +227,13 @@ const FilterPlan& ScorePlans::square_root_filter(Index k) const {
 void score(const ScorePlans& plans, const Sequences& Y, const ScoreOptions& options,
            const Workers& available, double* out) {
   std::vector<Index> members, with_gaps;
-  for (Index i = 0; i < Y.count; ++i) (Y.has_gaps(i) ? with_gaps : members).push_back(i);
+  for (Index i = 0, K = plans.size(); i < Y.count; ++i) {
+    if (options.wanted && !std::memchr(options.wanted + i * K, true, K)) {
+      std::fill_n(out + i * K, K, -kInfinity);
+    } else {
+      (Y.has_gaps(i) ? with_gaps : members).push_back(i);
+    }
+  }
   if (!with_gaps.empty())
     score_by_frame(plans.models, Y, with_gaps, options.wanted, available, out);
   if (members.empty()) return;

@@ -5,7 +5,7 @@
 namespace dtcore {
 
 SmootherPlan::Prior::Prior(const Matrix& P, const MatrixRef& X, const Matrix& K) {
-  const Column d = factor_ldl(P, K.diagonal().array() + 1e-16 * K.trace() + 1e-100, L);
+  const Column d = factor_ldl(P, pivot_weights_for(K), L);
   DLt = d.asDiagonal() * L.transpose();
   solved = divide(X.transpose(), L.transpose()).transpose();
 }

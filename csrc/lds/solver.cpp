@@ -43,6 +43,7 @@ Indices grouped(const EStep& posterior, const PairMask& wanted) {
 // What a split gains at first is a poor guide to what it gains at convergence. So a large mixture
 // is split beyond K, refined, and then pruned to the components that matter most.
 Mixture Solver::initialize(Mixture model, Index K) const {
+  // Half as many again as are to be added, but no more than leaves two items for each component.
   const Index extra = std::min((K - model.size() + 1) / 2, data.size() / 2 - K);
   if (extra < 2 || K < settings.oversplit_from) {
     return grow(std::move(model), K, settings.min_split_gain, K);

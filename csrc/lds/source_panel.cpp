@@ -100,8 +100,10 @@ void SourcePanel::pack(const Sources& sources, const Index* index, Index count, 
       to[i] = entry;
     }
   };
-  read(stack.A, n * n, moved), read(stack.Q, n * n, Q), read(stack.S, n * n, P_),
-      read(stack.C, m * n, Ct);
+  read(stack.A, n * n, moved);
+  read(stack.Q, n * n, Q);
+  read(stack.S, n * n, P_);
+  read(stack.C, m * n, Ct);
   for (Index i = 0; i < n; ++i) {
     for (Index j = 0; j < n; ++j) A[j * n + i] = moved[i * n + j];
   }

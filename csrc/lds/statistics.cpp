@@ -40,7 +40,7 @@ struct Cluster {
       check_cancelled();
       panel.pack(Y, &members[groups[i].first], groups[i].count, Align::end);
       const Group next = i + 1 < end ? groups[i + 1] : Group{};
-      panel.expect(Y, &members[next.first], next.count);
+      panel.expect(Y, members.data() + next.first, next.count);
       accumulator.add(panel, &weights[groups[i].first], sums);
     }
   }
@@ -169,7 +169,8 @@ std::vector<Statistics> collect(const TextureStack& models, const Sequences& Y,
     const auto [k, begin, end] = chunks[task];
     const Cluster& cluster = clusters[k];
     // A model's first chunk needs no sums of its own.
-    Statistics& sums = begin == 0 ? totals[k] : parts[task] = Statistics(n, m, models.by_channel);
+    if (begin > 0) parts[task] = Statistics(n, m, models.by_channel);
+    Statistics& sums = begin > 0 ? parts[task] : totals[k];
     if (cluster.single) return cluster.add(Y, begin, end, panels[worker].first, sums);
     cluster.add(Y, begin, end, panels[worker].second, sums);
     if (!sources) return;

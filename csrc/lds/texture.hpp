@@ -44,6 +44,12 @@ inline double log_jacobian(const Column& gains) {
   return gains.unaryExpr([](double gain) { return std::log(gain); }).sum();
 }
 
+// Weights for `factor_ldl` of a state covariance, where K = C'R^-1 C. They put first the states of
+// which a frame says most, and are positive even for one of which it says nothing.
+inline Column pivot_weights_for(const MatrixRef& K) {
+  return K.diagonal().array() + 1e-16 * K.trace() + 1e-100;
+}
+
 // Borrowed textures of one size: in row-major arrays, each with the texture as its first axis, or
 // else in a list, and then they can be read only by `[]`.
 struct TextureStack {

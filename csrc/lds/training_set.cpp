@@ -58,7 +58,8 @@ class ExpectedScores {
     PairMask picked(inexact_.rows(), inexact_.cols());
     for (Index i = 0; i < picked.rows(); ++i) {
       for (Index k = 0; k < picked.cols(); ++k) {
-        inexact_(i, k) ^= picked(i, k) = inexact_(i, k) && pick(i, k);
+        picked(i, k) = inexact_(i, k) && pick(i, k);
+        inexact_(i, k) &= !picked(i, k);
       }
     }
     terms_.exact(*data_.sources, picked.data(), data_.workers, traces_.data());

@@ -71,6 +71,7 @@ class Exact {
     for (Index i = 0; i < active_.size(); ++i) {
       terms = std::max(terms, std::abs(x[active_[i]]) * gram_.row(active_[i])[active_[i]]);
     }
+    // It is 1 at first, and four times as much after each tenth of the rounds that are allowed.
     const int allowance = 1 << 2 * (round / (10 * (gram_.size + 10)));
     return 2 * std::numeric_limits<double>::epsilon() * terms * allowance;
   }

@@ -8,7 +8,6 @@
 #include <condition_variable>
 #include <exception>
 #include <mutex>
-#include <system_error>
 #include <thread>
 #include <utility>
 #include <vector>
@@ -109,7 +108,7 @@ void parallel_for(const Workers& workers, Index tasks,
         done.notify_one();
       });
     }
-  } catch (const std::system_error&) {  // out of threads: those that started do all the work
+  } catch (const std::exception&) {  // out of threads or memory: those that started do all the work
   }
   run(0);
   for (std::unique_lock lock(mutex);

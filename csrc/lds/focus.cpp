@@ -1,9 +1,12 @@
 #include "lds/focus.hpp"
 
-#include "lds/posterior.hpp"
-
 namespace dtcore {
 namespace {
+
+// The M-step leaves out responsibilities below this, each of which would cost a run of the
+// smoother. The objective is flat at the M-step's maximum, so it loses only about their squares.
+constexpr double kLeastShare = 1e-4;
+constexpr double kMargin = 10;  // in nats: a component further behind gets less than that share
 
 double per_value(const Sequences& Y, Index i) { return 1.0 / (Y.m * Y.lengths[i]); }
 
@@ -21,7 +24,7 @@ PairMask Focus::wanted(const Sequences& Y, const EStep& posterior) const {
   const PerComponent reach = float(settings_.reach) * drift_;
   PairMask pairs = posterior.responsibilities.array() > 0;
   for (Index i = 0; i < Y.count; ++i) {
-    const float least = expected_(i, posterior.labels[i]) - kNegligibleGap * per_value(Y, i);
+    const float least = expected_(i, posterior.labels[i]) - kMargin * per_value(Y, i);
     const float *expected = &expected_(i, 0), *gain = reach.data();
     bool* row = &pairs(i, 0);
     for (Index k = 0; k < K; ++k) row[k] |= expected[k] + gain[k] >= least;
@@ -36,6 +39,8 @@ void Focus::step(const TrainingSet& data, EMState& state, double least_drift) {
     if (drift_[k] < least_drift) resting.push_back(k);
   }
   const PairMask pairs = wanted(data.Y, state.posterior);
+  auto shares = state.posterior.responsibilities.array();
+  shares = (shares < kLeastShare).select(0, shares);
   const auto labels = state.posterior.labels;
   state.step(data, &pairs, resting);
 

@@ -99,10 +99,11 @@ Solution Solver::converge(Mixture model) const {
     }
     const Index taken = round(state, focus, max_iter - steps - 1);
     steps += taken;
-    // After partial passes the rise is that of two or more iterations, so it is halved.
+    // After HEM's partial passes the rise is that of two or more iterations, so it is halved. Those
+    // of EM move only some of the components, and cost little.
     const double before = history.back();
     history.push_back(state.posterior.objective);
-    const double gain = taken ? (history.back() - before) / 2 : state.gain(before);
+    const double gain = taken ? (history.back() - before) / (focus ? 1 : 2) : state.gain(before);
     converged = tol > 0 && (data.rules.series ? levelled(history) : gain < tol);
   }
   // The pairs that were left out are scored once more, in case one has caught up.

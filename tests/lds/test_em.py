@@ -55,6 +55,24 @@ def test_components_that_were_left_out_are_scored_at_the_end(rng):
     assert history[-1] == pytest.approx(again.objective)
 
 
+@pytest.mark.parametrize("gaps", [0, 0.1])
+def test_resting_components_end_where_full_passes_do(rng, gaps):
+    """All but two components start at their optimum, and so rest while those two travel."""
+    truth, Y, _ = planted(rng, [1] * 12, 900, n=2, m=6, T=10)
+    Y[rng.random(Y.shape) < gaps] = np.nan
+    data = replace(TrainingSet.of_sequences(as_sequences(Y), 1), rules=UpdateRules(1e-6))
+    solver = EMSolver(data, 200, 1e-5, rng, lambda: None)
+    plain = replace(solver, settings=replace(solver.settings, partial_passes_from=13))
+    best = plain.converge(MixtureParams(truth.stack, truth.weights), 12)
+    C = best.model.stack.C.copy()
+    C[:2] += 0.3 * rng.standard_normal(C[:2].shape)
+    found = solver.converge(best.model._replace(stack=best.model.stack._replace(C=C)), 12)
+    assert found.history[0] < best.history[-1] - 0.01
+    assert np.diff(found.history).min() >= -1e-9
+    assert found.history[-1] == pytest.approx(data.e_step(found.model).objective)
+    assert found.history[-1] == pytest.approx(best.history[-1], abs=2e-4)
+
+
 def test_bic_finds_the_planted_number():
     found = 0
     for seed in range(10):

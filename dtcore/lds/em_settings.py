@@ -66,7 +66,7 @@ class EMSettings:
     candidate_gap: float = 0.1
     first_drift: float = 0.01
     resting_drift: float = 15.0
-    reach: float = 10.0
+    reach: float = 20.0
     catch_up: float = 3.0
     max_restarts: int = 3
     max_iter: int = 100

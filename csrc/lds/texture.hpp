@@ -7,9 +7,13 @@
 // divided by its noise's standard deviation, which leaves r = 1.
 #pragma once
 
+#include <limits>
+
 #include "support/matrix.hpp"
 
 namespace dtcore {
+
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 struct Texture {
   Matrix A, C, Q;
@@ -38,6 +42,12 @@ struct Texture {
 // A frame's log-density, less that of the frame once it is whitened by these gains.
 inline double log_jacobian(const Column& gains) {
   return gains.unaryExpr([](double gain) { return std::log(gain); }).sum();
+}
+
+// Weights for `factor_ldl` of a state covariance, where K = C'R^-1 C. They put first the states of
+// which a frame says most, and are positive even for one of which it says nothing.
+inline Column pivot_weights_for(const MatrixRef& K) {
+  return K.diagonal().array() + 1e-16 * K.trace() + 1e-100;
 }
 
 // Borrowed textures of one size: in row-major arrays, each with the texture as its first axis, or

@@ -47,7 +47,7 @@ class ExpectedScores {
       for (Index k = 0; k < models.count; ++k) known.push_back(&terms_.plan(k));
     }
     at_mean_ = log_likelihoods(data, models, wanted, known);
-    inexact_ = at_mean_.array() > -std::numeric_limits<double>::infinity();
+    inexact_ = at_mean_.array() > -kInfinity;
   }
 
   double operator()(Index i, Index k) const { return at_mean_(i, k) - traces_(i, k); }
@@ -58,7 +58,8 @@ class ExpectedScores {
     PairMask picked(inexact_.rows(), inexact_.cols());
     for (Index i = 0; i < picked.rows(); ++i) {
       for (Index k = 0; k < picked.cols(); ++k) {
-        inexact_(i, k) ^= picked(i, k) = inexact_(i, k) && pick(i, k);
+        picked(i, k) = inexact_(i, k) && pick(i, k);
+        inexact_(i, k) &= !picked(i, k);
       }
     }
     terms_.exact(*data_.sources, picked.data(), data_.workers, traces_.data());
@@ -195,7 +196,8 @@ EStep TrainingSet::posterior(RowMatrix scores, const Column& weights) const {
   return e;
 }
 
-Mixture TrainingSet::m_step(const Mixture& mixture, const RowMatrix& responsibilities) const {
+Mixture TrainingSet::m_step(const Mixture& mixture, const RowMatrix& responsibilities,
+                            const Indices& resting) const {
   const Index K = mixture.size();
   RowMatrix counts(size(), K);
   Column weights = Column::Zero(K);
@@ -205,6 +207,7 @@ Mixture TrainingSet::m_step(const Mixture& mixture, const RowMatrix& responsibil
       weights[k] += share;
       counts(i, k) = share * inverse_temperature[i];
     }
+    for (Index k : resting) counts(i, k) = 0;
   }
   return {update(TextureStack::of(mixture.components), Y, counts.data(),
                  sources ? &*sources : nullptr, rules, workers),

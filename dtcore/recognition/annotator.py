@@ -188,9 +188,9 @@ class VideoAnnotator(FeatureEstimator):
         for tagged in targets.T:
             if own := [mixture for i, mixture in clips.items() if tagged[i]]:
                 base = Mixture.pool(own)
-                mixtures.append(
-                    self._reduce(base, min(n_components, len(base)), config.patches, rng)
-                )
+                # From k-means++, so few components now and then miss the tag's own texture.
+                count = min(n_components, len(base))
+                mixtures.append(self._reduce(base, count, config.patches, rng, init="split"))
             else:
                 mixtures.append(None)
         return TagLikelihoods.of(spec, config.scale, mixtures)

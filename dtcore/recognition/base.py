@@ -115,10 +115,15 @@ class FeatureEstimator(VideoEstimator):
         return given._clip_config(batch.options.random_state, n_components)
 
     def _reduce(
-        self, base: Mixture, count: int, patches: PatchExtractor, rng: np.random.Generator
+        self,
+        base: Mixture,
+        count: int,
+        patches: PatchExtractor,
+        rng: np.random.Generator,
+        **options: Any,
     ) -> Mixture:
         """HEM, for textures that were learned from these patches."""
-        options: Any = {"n_jobs": self.n_jobs, "random_state": rng, "progress": False}
+        options |= {"n_jobs": self.n_jobs, "random_state": rng, "progress": False}
         return reduce_mixture(base, count, n_frames=patches.size[0], **options).mixture
 
     def _keep(self, batch: ClipBatch, features: Any, metric: Metric, head: Head) -> None:

@@ -32,6 +32,12 @@ def test_tags_come_best_first(annotator, unseen):
         assert probabilities.max(axis=1).mean() < 0.99
 
 
+@pytest.mark.parametrize("seed", range(1, 13))
+def test_the_papers_tagger_loses_no_tag_to_its_seed(unseen, seed):
+    ranked = VideoAnnotator("sml", random_state=seed).fit(mosaics(0), PAIRS).predict(unseen[0])
+    assert np.mean([tags[0] for tags in ranked] == unseen[1]) >= 0.9
+
+
 def test_locate_finds_each_tags_side(annotator):
     margins = []
     for clip, pair in zip(mosaics(1), PAIRS, strict=True):

@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import accumulate
 from math import prod
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -22,6 +21,15 @@ from dtcore.video.source import VideoSource
 from dtcore.video.timing import stretch_of
 
 
+class _Binning(NamedTuple):
+    """One side of a table, as csrc/patches/descriptors.hpp takes it."""
+
+    measures: list[int]
+    n_bins: list[int]
+    joint: bool
+    weighted: bool
+
+
 @dataclass(frozen=True, eq=False)
 class ScaleTables:
     """The codebook of one scale, and the tables that its patches are counted in."""
@@ -33,33 +41,33 @@ class ScaleTables:
         self, block: ScoredPatches, peak: float | None, weights: Array
     ) -> list[tuple[Array, Array]]:
         """Each patch's share of each table's rows, and of its columns times the patch's weight."""
-        measures, binnings = self._binnings
-        bins = iter(
-            patches_core.soft_bins(describe(block.patches, measures, peak), weights, binnings)
-        )
-        return [
-            (block.responsibilities if isinstance(table, CodewordTable) else next(bins), next(bins))
-            for table in self.tables
-        ]
+        values = describe(block.patches, self._measures, peak)
+        sides = iter(patches_core.soft_bins(values, weights, self._binnings))
+        shares = []
+        for table in self.tables:
+            rows = block.responsibilities if isinstance(table, CodewordTable) else next(sides)
+            shares.append((rows, next(sides)))
+        return shares
 
     @lazy
-    def _binnings(self) -> tuple[list[Measure], list[tuple[list[int], list[int], bool, bool]]]:
-        """Each measure once, and the core's `Binning` for each side that has descriptors."""
-        measures = list(
-            dict.fromkeys(d.measure for table in self.tables for d in table.descriptors)
-        )
-        binnings = [
-            (
-                [measures.index(each.measure) for each in side.descriptors],
+    def _measures(self) -> list[Measure]:
+        """Each once, however many tables use it."""
+        return list(dict.fromkeys(d.measure for table in self.tables for d in table.descriptors))
+
+    @lazy
+    def _binnings(self) -> list[_Binning]:
+        """The rows and then the columns of each table, but for rows that are codewords."""
+        return [
+            _Binning(
+                [self._measures.index(each.measure) for each in side.descriptors],
                 [each.n_bins for each in side.descriptors],
                 side.joint,
-                is_weighted,
+                weighted=is_columns,
             )
             for table in self.tables
-            for side, is_weighted in zip(table.sides, (False, True), strict=True)
+            for side, is_columns in zip(table.sides, (False, True), strict=True)
             if side
         ]
-        return measures, binnings
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,25 +101,28 @@ class HistogramEncoder(PatchEncoder):
     def columns_if_grey(self) -> Array | None:
         if not (self.spec.color and self.scorers[0].patches.gray):
             return None
-        pairs = zip(self._weights[1], self.tables, strict=True)
+        pairs = zip(self._starts, self.tables, strict=True)
         return np.concatenate([start + table.cells_if_grey() for start, table in pairs])
 
     def row(self, counts: Array) -> Array:
         """The row of one clip's counts, or a row for each of several."""
-        cell_weights, starts, table_weights = self._weights
         dtype = np.result_type(counts, np.float32)
-        histogram = counts * cell_weights.astype(dtype, copy=False)
-        totals = np.add.reduceat(histogram, starts, axis=-1)
-        shares = table_weights * (totals > 0)
-        shares /= shares.sum(axis=-1, keepdims=True) * np.where(totals > 0, totals, 1)
-        histogram *= shares.astype(dtype, copy=False).repeat(self.block_widths, axis=-1)
+        histogram = counts * self._cell_weights.astype(dtype, copy=False)
+        totals = np.add.reduceat(histogram, self._starts, axis=-1)
+        # Each table is scaled to its share of the whole, and one that is empty has none.
+        shares = np.where(totals > 0, self.layout.shares, 0.0)
+        gains = shares / shares.sum(axis=-1, keepdims=True) / np.where(totals > 0, totals, 1)
+        histogram *= gains.astype(dtype, copy=False).repeat(self.block_widths, axis=-1)
         return np.sqrt(histogram, out=histogram) if self.square_root else histogram
 
     @lazy
-    def _weights(self) -> tuple[Array, Array, Array]:
-        """The weight of every cell, where each table starts among them, and the tables' weights."""
-        cells = np.concatenate([table.cell_weights.ravel() for table in self.tables])
-        return cells, np.cumsum([0, *self.block_widths[:-1]]), np.array(self.layout.shares, float)
+    def _cell_weights(self) -> Array:
+        return np.concatenate([table.cell_weights.ravel() for table in self.tables])
+
+    @lazy
+    def _starts(self) -> Array:
+        """The first cell of each table."""
+        return np.cumsum([0, *self.block_widths[:-1]])
 
     def with_idf_of(self, counts: Array) -> Self:
         """Weighs codewords by eq. 41, smoothed so that none gets 0 or infinity.
@@ -190,10 +201,8 @@ class HistogramEncoder(PatchEncoder):
 
     def _by_table(self, cells: Array) -> Iterator[tuple[Table, Array]]:
         """Each table, with its part of the last axis of `cells` in its own shape."""
-        for table, width, end in zip(
-            self.tables, self.block_widths, accumulate(self.block_widths), strict=True
-        ):
-            yield table, cells[..., end - width : end].reshape(*cells.shape[:-1], *table.shape)
+        for table, own in zip(self.tables, np.split(cells, self._starts[1:], -1), strict=True):
+            yield table, own.reshape(*cells.shape[:-1], *table.shape)
 
     def shares(self, blocks: list[ScoredPatches]) -> Shares:
         pairs = zip(self.scales, blocks, strict=True)

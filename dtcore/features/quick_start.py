@@ -1,7 +1,7 @@
 """A clip's mixture without EM's search: its patches are grouped, and each group is regressed.
 
 Growing a mixture by trial splits costs several times as much as decoding a short clip, and serves a
-codebook no better. csrc/patches/groups.hpp derives the grouping.
+codebook no better. csrc/patches/quick_start.hpp does the work, and groups.hpp derives the grouping.
 """
 
 from dataclasses import dataclass

@@ -25,10 +25,16 @@ Result = TypeVar("Result")
 Pass: TypeAlias = Generator[list[PatchBlock], None, None]
 
 
+class _Packed(NamedTuple):
+    """What stays in memory of a block whose arrays are in the file."""
+
+    unpack: Callable[..., PatchBlock]
+    layouts: list[tuple[tuple[int, ...], np.dtype[Any]]]  # the shape and type of each array
+
+
 class _Record(NamedTuple):
     offset: int
-    # For each block, what makes it again, and the shape and type of each array that that takes.
-    blocks: list[tuple[Callable[..., PatchBlock], list[tuple[tuple[int, ...], np.dtype[Any]]]]]
+    blocks: list[_Packed]
 
 
 class _Store:
@@ -52,17 +58,19 @@ class _Store:
             offset, self._end = self._end, self._end + size
         with suppress(OSError):
             if os.pwritev(self._file, parts, offset) == size:
-                layouts = [(unpack, [(a.shape, a.dtype) for a in own]) for unpack, own in packed]
-                return _Record(offset, layouts)
+                kept = [
+                    _Packed(unpack, [(a.shape, a.dtype) for a in own]) for unpack, own in packed
+                ]
+                return _Record(offset, kept)
         self._room = 0
         return None
 
     def read(self, record: _Record) -> list[PatchBlock]:
         check_cancelled()
-        arrays = [[np.empty(*each) for each in layouts] for _, layouts in record.blocks]
+        arrays = [[np.empty(*each) for each in block.layouts] for block in record.blocks]
         parts: list[Any] = [array for own in arrays for array in own]
         os.preadv(self._file, parts, record.offset)
-        return [unpack(*own) for (unpack, _), own in zip(record.blocks, arrays, strict=True)]
+        return [block.unpack(*own) for block, own in zip(record.blocks, arrays, strict=True)]
 
 
 _current: ContextVar[_Store | None] = ContextVar("store", default=None)

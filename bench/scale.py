@@ -12,6 +12,7 @@ import numpy as np
 import dtcore
 from bench.memory import measured
 from bench.timing import Row, decode, race
+from bench.workloads import fit, small_sets
 from dtcore import datasets
 
 
@@ -89,17 +90,27 @@ def collection(folder: Path, n_clips: int) -> None:
     show(f"Classifying {about}", partial(model.predict, paths))
 
 
+def many_bases(data: Path | None, n_bases: int) -> None:
+    """Each set of patches gives four bases, which overlap with others' as a collection's do."""
+    base = dtcore.Mixture.pool(fit(Y, 4).mixture for Y in small_sets(data, n_bases // 4))
+    reduce = partial(dtcore.reduce_mixture, base, min(256, n_bases // 4), random_state=0)
+    show(f"Reducing {n_bases:,} textures to {reduce.args[1]}", reduce)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path)
     parser.add_argument("--minutes", type=float, nargs="*", default=[1, 10])
     parser.add_argument("--clips", type=int, nargs="*", default=[200, 2000])
+    parser.add_argument("--bases", type=int, nargs="*", default=[])
     options = parser.parse_args()
     with TemporaryDirectory() as folder:
         for n_clips in options.clips:
             collection(Path(folder), n_clips)
         for minutes in options.minutes:
             long_video(Path(folder), minutes, options.data)
+    for n_bases in options.bases:
+        many_bases(options.data, n_bases)
 
 
 if __name__ == "__main__":

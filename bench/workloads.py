@@ -12,7 +12,7 @@ from dtcore.datasets import simulate
 from dtcore.lds.stack import Stack
 
 TUNING_CLIPS = ("sea", "flag", "fountain")
-OTHER_CLIPS = ("boiling", "grass", "highway")  # no constant of the solver was chosen on these
+OTHER_CLIPS = ("boiling", "grass", "highway")  # the solver's constants are not tuned on these
 
 
 @cache

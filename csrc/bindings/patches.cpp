@@ -92,7 +92,7 @@ PictureScaler scaler_of(const std::array<std::array<Index, 5>, 2>& axes,
   return released([&] { return PictureScaler(checked(axes[0]), checked(axes[1]), matrix); });
 }
 
-// The bytes of a Python object. It is several times quicker to make than a `py::buffer_info`.
+// The bytes of a Python object. Unlike a `py::buffer_info`, it allocates nothing.
 struct Bytes : Py_buffer {
   explicit Bytes(py::handle object) {
     if (PyObject_GetBuffer(object.ptr(), this, PyBUF_SIMPLE) != 0) throw py::error_already_set();

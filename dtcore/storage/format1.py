@@ -9,6 +9,7 @@ import hashlib
 import json
 import struct
 from collections.abc import Callable
+from io import BytesIO
 from types import SimpleNamespace
 from typing import Any, TypeAlias
 
@@ -16,7 +17,7 @@ import numpy as np
 
 from dtcore.storage.schema import build, fields_of, kind_of
 from dtcore.storage.user_classes import USER_CLASSES, is_learned, restore, user_class
-from dtcore.storage.values import Decoder, array_in
+from dtcore.storage.values import Decoder, read_array
 from dtcore.support.checks import Array
 
 MAGIC = b"\x89DTCORE\n"
@@ -33,16 +34,14 @@ def read(data: bytes) -> Any:
     _, version, tree_size = _HEADER.unpack_from(body)
     if version != 1:
         raise ValueError(f"it has the layout of format version 1, but claims version {version}")
-    tree, rest = body[_HEADER.size :][:tree_size], body[_HEADER.size + tree_size :]
+    tree, file = body[_HEADER.size :][:tree_size], BytesIO(data)
+    file.seek(_HEADER.size + len(tree))
 
     def take_array(dtype_and_shape: list[Any]) -> Array:
-        nonlocal rest
-        array = array_in(rest, *dtype_and_shape)
-        rest = rest[array.nbytes :]
-        return array
+        return read_array(file, len(body) - file.tell(), *dtype_and_shape)
 
     model = Decoder(take_array, _upgraded).decode(json.loads(bytes(tree)))
-    if rest:
+    if file.tell() < len(body):
         raise ValueError("it holds bytes that belong to no array")
     return model
 

@@ -8,7 +8,6 @@ import math
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from io import BytesIO
 from pathlib import Path, PurePath
 from typing import IO, Any
 
@@ -126,11 +125,6 @@ class Decoder:
 
                 return FrozenEstimator(child(estimator))
         raise ValueError("it holds a value of an unknown kind")
-
-
-def array_in(data: bytes | memoryview, dtype: str, shape: Any) -> Array:
-    """A copy of the array with which `data` begins. It cannot be larger than `data` is."""
-    return read_array(BytesIO(data), len(data), dtype, shape)
 
 
 def read_array(file: IO[bytes], n_bytes: int, dtype: str, shape: Any) -> Array:

@@ -128,9 +128,8 @@ py::tuple quick_mixture_of(const Array<float>& patches, Index n_groups, Index n_
   }
   const QuickRule rule{
       {n_groups, n_rounds, least_members, floor}, n_states, n_steps, tolerance, max_momentum};
-  const Mixture found =
-      released([&] { return quick_mixture(patches.data(), count, length, m, rule); });
-  return py::make_tuple(to_stack(found.components), to_array(found.weights));
+  return from_mixture(
+      released([&] { return quick_mixture(patches.data(), count, length, m, rule); }));
 }
 
 }  // namespace

@@ -36,10 +36,6 @@ Mixture to_mixture(const py::tuple& model, Index m) {
   return mixture;
 }
 
-py::tuple from_mixture(const Mixture& mixture) {
-  return py::make_tuple(to_stack(mixture.components), to_array(mixture.weights));
-}
-
 template <class T>
 Array<T> from_vector(const std::vector<T>& values) {
   return Array<T>(values.size(), values.data());

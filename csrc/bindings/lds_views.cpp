@@ -132,4 +132,8 @@ py::tuple to_stack(const std::vector<Texture>& models) {
   return models[0].by_channel() ? all(&Texture::channel_r) : all(&Texture::r);
 }
 
+py::tuple from_mixture(const Mixture& mixture) {
+  return py::make_tuple(to_stack(mixture.components), to_array(mixture.weights));
+}
+
 }  // namespace dtcore

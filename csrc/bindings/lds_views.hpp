@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "bindings/common.hpp"
-#include "lds/update.hpp"
+#include "lds/training_set.hpp"
 
 namespace dtcore {
 
@@ -79,6 +79,9 @@ Array<> stacked(const std::vector<Item>& items, Field Item::* field) {
 
 // The fields of a `Stack`.
 py::tuple to_stack(const std::vector<Texture>& models);
+
+// The fields of a `MixtureParams`.
+py::tuple from_mixture(const Mixture& mixture);
 
 // Training sets and the solver, which `bind_lds_learning` binds with the rest.
 void bind_lds_solver(py::module_& module);

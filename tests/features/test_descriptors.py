@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.testing import assert_allclose
+from small_blocks import noise, only_block
 
 from dtcore import PatchExtractor
 from dtcore._native import patches_core
@@ -18,18 +19,6 @@ from dtcore.features.descriptors import (
     Measure,
     describe,
 )
-from dtcore.video.patches import Scale, patch_blocks
-from dtcore.video.source import open_video
-
-
-def noise(*shape):
-    return np.random.default_rng(0).integers(0, 256, shape, np.uint8)
-
-
-def only_block(video, patches):
-    with open_video(video).open() as stream:
-        ((block,),) = patch_blocks([Scale(patches)], stream)
-    return block
 
 
 def cut_out(video, block):

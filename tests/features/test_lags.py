@@ -5,18 +5,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from small_blocks import only_block
 
 import dtcore
 from dtcore._native import patches_core
 from dtcore.features.lags import LagForm
-from dtcore.video.patches import Scale, patch_blocks
-from dtcore.video.source import open_video
-
-
-def block_of(video, patches):
-    with open_video(video).open() as stream:
-        ((block,),) = patch_blocks([Scale(patches)], stream)
-    return block
 
 
 @pytest.mark.parametrize("code", "BHfd")
@@ -25,7 +18,7 @@ def block_of(video, patches):
 def test_frames_that_show_the_whole_state_are_scored_exactly(code, size, depth, normalize):
     rng, m = np.random.default_rng(0), size[1] * size[2] * max(depth, default=1)
     video = rng.integers(256, size=(12, 13, 17, *depth)).astype(code)
-    block = block_of(video, dtcore.PatchExtractor(size, (4, 2, 2), normalize=normalize))
+    block = only_block(video, dtcore.PatchExtractor(size, (4, 2, 2), normalize=normalize))
     zero, eye = np.zeros(m), np.eye(m)
     parts = (rng.normal(size=(3, m, m)) / m for _ in range(13))
     mixture = dtcore.Mixture(
@@ -43,7 +36,7 @@ def test_the_default_codebook_shares_patches_nearly_as_exact_scores_do(classifie
     scorer = classifier.encoder_.scorers[0]
     assert scorer.n_lags
     for clip in unseen[0][::3]:
-        block = block_of(clip, scorer.patches)
+        block = only_block(clip, scorer.patches)
         quick, exact = (s.score(block, 1) for s in (scorer, replace(scorer, n_lags=None)))
         assert np.minimum(quick.responsibilities, exact.responsibilities).sum(axis=1).mean() > 0.9
 

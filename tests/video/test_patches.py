@@ -4,10 +4,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.testing import assert_allclose, assert_array_equal
+from small_blocks import noise, only_block
 
 from dtcore import PatchExtractor, Video, write_video
-from dtcore.video.patches import PatchBudget, Scale, patch_blocks
-from dtcore.video.source import open_video
+from dtcore.video.patches import PatchBudget
 
 
 def windows(video, size, step):
@@ -16,10 +16,6 @@ def windows(video, size, step):
     corners = np.argwhere(np.ones(view.shape[:3])) * step
     view = np.moveaxis(view, 3, -1) if video.ndim == 4 else view
     return view.reshape(len(corners), size[0], -1).astype(float), corners
-
-
-def noise(*shape):
-    return np.random.default_rng(0).integers(0, 256, shape, np.uint8)
 
 
 triples = st.tuples(st.integers(1, 9), st.integers(1, 6), st.integers(1, 6))
@@ -80,12 +76,6 @@ def test_normalisation():
     assert_allclose(
         PatchExtractor(normalize="contrast").extract(video), centred / spread, atol=1e-5
     )
-
-
-def only_block(video, patches, budget=None):
-    with open_video(video).open() as stream:
-        ((block,),) = patch_blocks([Scale(patches, budget)], stream)
-    return block
 
 
 @pytest.mark.parametrize("gray", [False, True])

@@ -113,7 +113,7 @@ def _measure(
 
 
 def _flicker(contrast: Array, n_excerpts: int) -> float:
-    """How sharply, in most frames, some tiles' contrast jumps. It is 1 where it is usual."""
+    """How sharply, in most frames, some tiles' `contrast` jumps. The usual contrast is 1."""
     jumps = np.abs(np.diff(np.log(contrast + 0.1))).reshape(n_excerpts, -1, contrast.shape[1] - 1)
     return float(np.quantile(np.quantile(jumps, 0.85, axis=1), 0.25))
 
